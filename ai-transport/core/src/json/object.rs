@@ -1,0 +1,226 @@
+//! A JSON object split into its members, from which a codec takes its fields in any order.
+
+use std::borrow::Cow;
+use std::cell::Cell;
+use std::collections::{BTreeMap, HashMap};
+use std::fmt;
+use std::hash::BuildHasher;
+
+use serde::de::value::MapDeserializer;
+use serde::de::{self, Deserialize, DeserializeOwned, Deserializer, MapAccess, Visitor};
+use serde_json::{Map, Value};
+use smallvec::SmallVec;
+
+use super::{Property, Scanner};
+use crate::CodecError;
+
+/// The members of a JSON object. It remembers which were read, so that the others can be kept.
+///
+/// Each lookup takes `names`: a field's wire name, then its aliases.
+#[derive(Debug, Default)]
+pub struct Object<'a> {
+    members: SmallVec<[Member<'a>; 4]>,
+}
+
+#[derive(Debug)]
+struct Member<'a> {
+    name: Cow<'a, str>,
+    value: Property<'a>,
+    read: Cell<bool>,
+}
+
+impl<'a> Object<'a> {
+    /// Splits the text of an object.
+    #[inline]
+    pub(crate) fn parse(json: &'a str) -> Result<Self, CodecError> {
+        let mut object = Self::default();
+        let mut scanner = Scanner::new(json);
+        scanner.object(|scanner, name| {
+            let value = match scanner.peek()? {
+                b'"' => Property::string(scanner.string()?),
+                _ => Property::json(scanner.raw()?),
+            };
+            object.push(name, value);
+            Ok(())
+        })?;
+        scanner.finish()?;
+        Ok(object)
+    }
+
+    #[inline]
+    fn push(&mut self, name: Cow<'a, str>, value: Property<'a>) {
+        self.members.push(Member { name, value, read: Cell::new(false) });
+    }
+
+    /// Of repeated names the last counts, as in JavaScript.
+    #[inline]
+    fn find(&self, names: &[&str]) -> Option<&Member<'a>> {
+        let mut found = None;
+        for member in self.members.iter().filter(|member| names.contains(&&*member.name)) {
+            member.read.set(true);
+            found = Some(member);
+        }
+        found
+    }
+
+    /// The member's value, if it is there.
+    #[inline]
+    pub fn property(&self, names: &[&str]) -> Option<&Property<'a>> {
+        self.find(names).map(|member| &member.value)
+    }
+
+    /// Reads a member. A missing one is an error, unless `T` is an `Option`.
+    #[inline]
+    pub fn get<T: DeserializeOwned>(&self, names: &[&str]) -> Result<T, CodecError> {
+        match self.read(names, Property::parse)? {
+            Some(value) => Ok(value),
+            None => T::deserialize(Missing).map_err(|_| missing(names)),
+        }
+    }
+
+    /// Reads a member that may be missing or `null`. A `null` is left for [`rest`](Self::rest).
+    #[inline]
+    pub fn optional<T: DeserializeOwned>(&self, names: &[&str]) -> Result<Option<T>, CodecError> {
+        match self.find(names) {
+            None => Ok(None),
+            Some(member) if member.value.is_null() => {
+                member.read.set(false);
+                Ok(None)
+            }
+            Some(member) => member.value.parse().map_err(|error| in_field(error, names)),
+        }
+    }
+
+    /// Reads a member with `parse`, if it is there.
+    #[inline]
+    pub fn read<T>(
+        &self,
+        names: &[&str],
+        parse: impl FnOnce(&Property<'a>) -> Result<T, CodecError>,
+    ) -> Result<Option<T>, CodecError> {
+        self.property(names).map(parse).transpose().map_err(|error| in_field(error, names))
+    }
+
+    fn unread(&self) -> impl Iterator<Item = (&str, &Property<'a>)> {
+        let unread = self.members.iter().filter(|member| !member.read.get());
+        unread.map(|member| (&*member.name, &member.value))
+    }
+
+    /// Every member that nothing has read.
+    #[inline]
+    pub fn rest<R: Rest>(&self) -> Result<R, CodecError> {
+        let mut rest = R::default();
+        for (name, value) in self.unread() {
+            rest.keep(name.to_owned(), value.parse()?);
+        }
+        Ok(rest)
+    }
+
+    /// Reads the members that nothing has read as one `T`, such as a struct.
+    pub fn flatten<T: DeserializeOwned>(&self) -> Result<T, CodecError> {
+        let members = || MapDeserializer::<_, serde_json::Error>::new(self.unread());
+        // A unit struct is written as no members, but does not read from an empty map.
+        T::deserialize(members()).or_else(|error| match self.unread().next() {
+            None => Property::NULL.parse().map_err(|_| error.into()),
+            Some(_) => Err(error.into()),
+        })
+    }
+
+    /// Makes every member count as unread again.
+    pub fn reset(&self) {
+        self.members.iter().for_each(|member| member.read.set(false));
+    }
+}
+
+#[cold]
+pub(crate) fn missing(names: &[&str]) -> CodecError {
+    CodecError::new(format_args!("missing field `{}`", names.first().unwrap_or(&"")))
+}
+
+#[cold]
+fn in_field(error: CodecError, names: &[&str]) -> CodecError {
+    error.within(format_args!("field `{}`", names.first().unwrap_or(&"")))
+}
+
+/// Reads as `None`, and as nothing else: serde's rule for a missing field.
+struct Missing;
+
+impl<'de> Deserializer<'de> for Missing {
+    type Error = de::value::Error;
+
+    fn deserialize_any<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Self::Error> {
+        Err(de::Error::custom("missing"))
+    }
+
+    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Self::Error> {
+        visitor.visit_none()
+    }
+
+    serde::forward_to_deserialize_any! {
+        bool i8 i16 i32 i64 i128 u8 u16 u32 u64 u128 f32 f64 char str string bytes byte_buf unit
+        unit_struct newtype_struct seq tuple tuple_struct map struct enum identifier ignored_any
+    }
+}
+
+impl<'de> Deserialize<'de> for Object<'de> {
+    #[inline]
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(ObjectVisitor)
+    }
+}
+
+struct ObjectVisitor;
+
+impl<'de> Visitor<'de> for ObjectVisitor {
+    type Value = Object<'de>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an event, which is an object")
+    }
+
+    #[inline]
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Object<'de>, A::Error> {
+        let mut object = Object::default();
+        while let Some((name, value)) = map.next_entry::<Property<'de>, _>()? {
+            let name = name.into_string().ok_or_else(|| de::Error::custom("a key is not a string"))?;
+            object.push(name, value);
+        }
+        Ok(object)
+    }
+}
+
+/// A map that can hold an event's unknown fields: the type of a `#[codec(rest)]` field.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot hold an event's unknown fields",
+    label = "a `rest` field must map names to any JSON",
+    note = "use `serde_json::Map<String, serde_json::Value>`"
+)]
+pub trait Rest: Default {
+    /// Adds a field.
+    fn keep(&mut self, name: String, value: Value);
+
+    /// The fields that it holds.
+    fn fields(&self) -> impl Iterator<Item = (&String, &Value)>;
+}
+
+macro_rules! rest_for {
+    ($([$($generics:tt)*] $map:ty;)*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<$($generics)*> Rest for $map {
+            fn keep(&mut self, name: String, value: Value) {
+                self.insert(name, value);
+            }
+
+            #[inline]
+            fn fields(&self) -> impl Iterator<Item = (&String, &Value)> {
+                self.iter()
+            }
+        }
+    )*};
+}
+
+rest_for! {
+    [] Map<String, Value>;
+    [] BTreeMap<String, Value>;
+    [S: BuildHasher + Default] HashMap<String, Value, S>;
+}

@@ -1,0 +1,23 @@
+//! The core of `ai-transport`: the [`Codec`] trait, the wire [`Message`], and the [`Writer`] and
+//! [`Decoder`] that stand between them.
+//!
+//! Nothing here does I/O or reads a clock. Applications depend on `ai-transport`, which re-exports
+//! this crate and drives it.
+
+mod codec;
+mod error;
+pub mod json;
+mod wire;
+
+#[doc(hidden)]
+#[path = "derived.rs"]
+pub mod __private;
+
+pub use self::codec::{
+    Codec, Draft, Encoder, FieldSpec, KeyKind, Layout, Place, Row, RowKind, RowSpec, Storage, Table, TextBody,
+};
+pub use self::error::{ChannelError, CodecError, code};
+pub use self::wire::parts::MAX_EVENT_SIZE;
+pub use self::wire::{
+    Action, Data, Extras, Frame, FrameReader, Header, HeaderValue, Headers, Message, Serial, Text, Version,
+};
