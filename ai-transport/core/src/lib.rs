@@ -5,9 +5,11 @@
 //! this crate and drives it.
 
 mod codec;
+mod decoder;
 mod error;
 pub mod json;
 mod wire;
+mod writer;
 
 #[doc(hidden)]
 #[path = "derived.rs"]
@@ -16,8 +18,10 @@ pub mod __private;
 pub use self::codec::{
     Codec, Draft, Encoder, FieldSpec, KeyKind, Layout, Place, Row, RowKind, RowSpec, Storage, Table, TextBody,
 };
+pub use self::decoder::{Cursor, Decoder, DecoderCore, Delivery, Gap, Reduced};
 pub use self::error::{ChannelError, CodecError, code};
 pub use self::wire::parts::MAX_EVENT_SIZE;
 pub use self::wire::{
     Action, Data, Extras, Frame, FrameReader, Header, HeaderValue, Headers, Message, Serial, Text, Version,
 };
+pub use self::writer::{Limits, Progress, Step, WriteError, WriteKind, Writer};

@@ -84,7 +84,7 @@ impl<T: AsRef<str> + ?Sized> TextBody for T {
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) enum Body {
+enum Body {
     /// `Draft::text`.
     #[default]
     Text,
@@ -103,7 +103,7 @@ pub struct Draft {
     pub(crate) key: String,
     has_ends: bool,
     ends: String,
-    pub(crate) body: Body,
+    body: Body,
     pub(crate) text: String,
     json: Vec<u8>,
     /// Members of `extras.ai.fields`, without braces, as is `latest`.
@@ -225,12 +225,12 @@ impl Draft {
                 return Ok(self.header(name, &header));
             }
             Place::Property => {
-                if self.body != Body::Properties {
+                if self.body == Body::Properties {
+                    self.json.pop();
+                } else {
                     self.body = Body::Properties;
                     self.json.clear();
                     self.json.push(b'{');
-                } else {
-                    self.json.pop();
                 }
                 &mut self.json
             }

@@ -4,7 +4,6 @@ mod encoder;
 mod row;
 mod table;
 
-pub(crate) use self::encoder::Body;
 pub use self::encoder::{Draft, Encoder, Place, TextBody};
 pub use self::row::Row;
 pub use self::table::{FieldSpec, KeyKind, Layout, RowKind, RowSpec, Storage, Table};

@@ -86,7 +86,7 @@ impl<'a> Row<'a> {
         let mut event: Map<String, Value> = self.fields()?.rest()?;
         match (self.data()?, body_name) {
             (Value::Object(whole), None) if row.is_none_or(|row| row.layout != Layout::Split) => {
-                event.extend(whole)
+                event.extend(whole);
             }
             (Value::String(text), None) if text.is_empty() => {}
             (body, name) => _ = event.insert(name.unwrap_or("data").into(), body),

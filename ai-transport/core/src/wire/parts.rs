@@ -8,7 +8,7 @@ use super::{Data, Extras, Text};
 use crate::json;
 
 /// The start of every type that the library keeps for itself.
-pub const RESERVED_PREFIX: &str = "ai-transport:";
+pub(crate) const RESERVED_PREFIX: &str = "ai-transport:";
 
 /// The `extras.ai.type` of a part.
 pub(crate) const PART_TYPE: &str = "ai-transport:part";
