@@ -1,7 +1,38 @@
-//! Carry an AI agent's output to its users.
+#![doc = include_str!(concat!("../", env!("CARGO_PKG_README")))]
 
-pub use ai_transport_core::*;
-pub use ai_transport_derive::Codec;
+#[cfg(feature = "runtime")]
+mod adaptor;
+#[cfg(feature = "runtime")]
+pub mod channel;
+#[cfg(feature = "runtime")]
+mod error;
+#[cfg(feature = "runtime")]
+mod hub;
+#[cfg(feature = "runtime")]
+mod reader;
+#[cfg(feature = "runtime")]
+mod transport;
 
 #[cfg(feature = "vercel")]
 pub use ai_transport_codecs::vercel;
+pub use ai_transport_core::*;
+pub use ai_transport_derive::Codec;
+#[cfg(feature = "runtime")]
+#[doc(no_inline)]
+pub use tokio_util::sync::CancellationToken;
+
+#[cfg(feature = "runtime")]
+pub use self::{
+    adaptor::{Adaptor, Pipe, PipeEach, Sending, SourceItem, Written},
+    channel::Channel,
+    error::{BoxError, Error, PipeFailure},
+    hub::{Hub, HubChannel, HubOptions},
+    reader::{Events, Reader, Start},
+    transport::Transport,
+};
+
+/// Locks a mutex whose data no panic can leave half-changed.
+#[cfg(feature = "runtime")]
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

@@ -1,0 +1,89 @@
+//! Writes events to a channel.
+
+mod driver;
+mod each;
+mod pipe;
+mod send;
+mod source;
+
+use std::borrow::Borrow;
+use std::fmt;
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use futures_core::Stream;
+
+use self::driver::Target;
+pub use self::each::{PipeEach, Written};
+pub use self::pipe::Pipe;
+pub use self::send::Sending;
+pub use self::source::SourceItem;
+use crate::{Channel, Codec, Header, Headers};
+
+/// Writes events of the codec `E` to a channel.
+///
+/// It keeps nothing between calls and is cheap to clone. Concurrent calls share no keys and no
+/// order. Its futures need a Tokio runtime with the timer on.
+pub struct Adaptor<E> {
+    target: Target,
+    codec: PhantomData<fn(E)>,
+}
+
+impl<E: Codec> Adaptor<E> {
+    /// An adaptor for `channel`.
+    pub fn new(channel: impl Channel) -> Self {
+        let target = Target { channel: Arc::new(channel), table: E::TABLE, headers: Headers::new() };
+        Self { target, codec: PhantomData }
+    }
+
+    /// Puts a header on every message. That of a call, or of an event's own row, goes over it.
+    #[must_use]
+    pub fn header(mut self, name: &str, value: impl Header) -> Self {
+        self.target.headers.insert(name, value);
+        self
+    }
+
+    /// Writes one event that stands alone, and gives its serial, or `None` if its codec skips it.
+    ///
+    /// A delta or an update needs [`pipe`](Self::pipe). An event that ends a stream is written, but
+    /// closes nothing.
+    pub fn send(&self, event: impl Borrow<E>) -> Sending {
+        Sending::new(self.target.clone(), event.borrow())
+    }
+
+    /// Writes every event of `source`, a stream of `E` or of `Result<E, _>`, and gives the serial of
+    /// the last message that it published.
+    ///
+    /// No event is ever made up: after a failure or a cancellation, `send` your own last one.
+    pub fn pipe<S>(&self, source: S) -> Pipe<E, S>
+    where
+        S: Stream<Item: SourceItem<E>>,
+    {
+        Pipe::new(self.target.clone(), source)
+    }
+
+    /// As [`pipe`](Self::pipe), but gives back each event with the serial where it landed. The
+    /// source is read only as the result is.
+    pub fn pipe_each<S>(&self, source: S) -> PipeEach<E, S>
+    where
+        S: Stream<Item: SourceItem<E>>,
+    {
+        PipeEach::new(self.target.clone(), source)
+    }
+
+    pub(crate) fn channel(&self) -> Arc<dyn Channel> {
+        self.target.channel.clone()
+    }
+}
+
+impl<E> Clone for Adaptor<E> {
+    fn clone(&self) -> Self {
+        Self { target: self.target.clone(), codec: PhantomData }
+    }
+}
+
+impl<E> fmt::Debug for Adaptor<E> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Adaptor").field("codec", &self.target.table.id).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,68 @@
+//! [`Adaptor::send`](super::Adaptor::send).
+
+use std::fmt;
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+
+use super::driver::{Driver, Target};
+use crate::{Codec, CodecError, Encoder, Error, Header, Serial};
+
+/// The future of [`Adaptor::send`](super::Adaptor::send).
+///
+/// Once it has been polled, the event is written even if it is dropped.
+#[must_use = "nothing is sent until this is awaited"]
+pub struct Sending {
+    target: Target,
+    encoded: Result<Encoder, CodecError>,
+    driver: Option<Driver>,
+    writes: bool,
+}
+
+impl Sending {
+    pub(super) fn new(target: Target, event: &impl Codec) -> Self {
+        let mut encoder = Encoder::default();
+        Self { target, encoded: encoder.encode(event).map(|()| encoder), driver: None, writes: false }
+    }
+
+    /// Puts a header on the event, over that of the adaptor.
+    pub fn header(mut self, name: &str, value: impl Header) -> Self {
+        self.target.headers.insert(name, value);
+        self
+    }
+}
+
+impl Future for Sending {
+    type Output = Result<Option<Serial>, Error>;
+
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        let this = self.get_mut();
+        let driver = if let Some(driver) = &mut this.driver {
+            driver
+        } else {
+            let mut driver = Driver::new(&this.target);
+            let encoded = std::mem::replace(&mut this.encoded, Ok(Encoder::default()));
+            encoded.and_then(|encoder| driver.writer.push_alone(&encoder)).map_err(Error::InvalidEvent)?;
+            this.writes = driver.writer.progress().events == 0;
+            this.driver.insert(driver)
+        };
+        let flushed = ready!(driver.poll_flush(cx));
+        let serial = driver.writer.landing().flatten();
+        this.driver = None;
+        flushed.map_err(Error::Send)?;
+        Poll::Ready(if this.writes && serial.is_none() { Err(Error::NoSerial) } else { Ok(serial) })
+    }
+}
+
+impl Drop for Sending {
+    fn drop(&mut self) {
+        if let Some(driver) = self.driver.take() {
+            driver.finish_in_background();
+        }
+    }
+}
+
+impl fmt::Debug for Sending {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Sending").field("codec", &self.target.table.id).finish_non_exhaustive()
+    }
+}

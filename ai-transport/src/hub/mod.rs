@@ -1,0 +1,122 @@
+//! The embedded engine: channels in this process, with no account and no server.
+//!
+//! Each channel has its own lock. The hub's lock is for finding and evicting channels, and is
+//! never taken while a channel's is held.
+
+mod handle;
+mod log;
+mod registry;
+mod stamp;
+mod state;
+mod subscriber;
+
+use std::fmt;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+
+pub use self::handle::HubChannel;
+use self::registry::Registry;
+use self::stamp::Clock;
+use crate::{Limits, lock};
+
+/// How a [`Hub`] is set up.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct HubOptions {
+    /// The most bytes in one message. The default is Ably's, 64 KiB.
+    pub max_message_size: usize,
+    /// About how many bytes of history to keep, over all channels. The default is 256 MiB.
+    ///
+    /// Past it the oldest messages go, and a reader that needed them is given a gap.
+    pub memory_budget: usize,
+}
+
+impl Default for HubOptions {
+    fn default() -> Self {
+        Self { max_message_size: Limits::default().max_message_size, memory_budget: 256 << 20 }
+    }
+}
+
+impl HubOptions {
+    /// Sets [`max_message_size`](field@Self::max_message_size).
+    #[must_use]
+    pub fn max_message_size(self, bytes: usize) -> Self {
+        Self { max_message_size: bytes, ..self }
+    }
+
+    /// Sets [`memory_budget`](field@Self::memory_budget).
+    #[must_use]
+    pub fn memory_budget(self, bytes: usize) -> Self {
+        Self { memory_budget: bytes, ..self }
+    }
+}
+
+/// Channels that live in this process. Clones share them.
+///
+/// A subscriber that falls behind holds up no one and takes no more memory: it later catches up
+/// from history, with the appends to each message as one.
+#[derive(Clone)]
+pub struct Hub(Arc<Shared>);
+
+struct Shared {
+    options: HubOptions,
+    clock: Clock,
+    stored_bytes: AtomicUsize,
+    registry: Mutex<Registry>,
+}
+
+impl Hub {
+    /// A hub that keeps history in memory, with the default options.
+    pub fn new() -> Self {
+        Self::with_options(HubOptions::default())
+    }
+
+    /// A hub that keeps history in memory.
+    pub fn with_options(options: HubOptions) -> Self {
+        let registry = Mutex::new(Registry::default());
+        Self(Arc::new(Shared {
+            options,
+            clock: Clock::default(),
+            stored_bytes: AtomicUsize::new(0),
+            registry,
+        }))
+    }
+
+    /// The channel with this name, which need not have been used before.
+    pub fn channel(&self, name: &str) -> HubChannel {
+        HubChannel::new(self.clone(), lock(&self.0.registry).channel(name, &self.0.clock))
+    }
+
+    /// How much of the memory budget is in use.
+    pub fn stored_bytes(&self) -> usize {
+        self.0.stored_bytes.load(Relaxed)
+    }
+
+    /// Counts a change to a channel's size. Call it with that channel locked.
+    #[inline]
+    fn resized(&self, before: usize, after: usize) {
+        self.0.stored_bytes.fetch_add(after.wrapping_sub(before), Relaxed);
+    }
+
+    #[inline]
+    fn keep_to_budget(&self) {
+        while self.stored_bytes() > self.0.options.memory_budget && lock(&self.0.registry).evict_oldest(self)
+        {
+        }
+    }
+}
+
+impl Default for Hub {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl fmt::Debug for Hub {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Hub")
+            .field("options", &self.0.options)
+            .field("stored_bytes", &self.stored_bytes())
+            .finish()
+    }
+}

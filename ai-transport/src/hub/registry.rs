@@ -1,0 +1,91 @@
+//! Finds channels by name, and picks the history to drop when memory runs out.
+
+use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::hash::BuildHasher;
+use std::sync::{Arc, Mutex, Weak};
+
+use super::Hub;
+use super::log::Evicted;
+use super::stamp::{Clock, Stamp};
+use super::state::State;
+use crate::{Text, lock};
+
+/// How many channels whose history has all been evicted are remembered, at some 50 bytes each.
+/// An older one looks new, except to a reader that brings a serial or a cursor.
+const MAX_EMPTIED: usize = 1 << 18;
+
+/// What a channel with history takes beside its messages and its name.
+const CHANNEL_OVERHEAD: usize = 640;
+
+#[derive(Default)]
+pub(super) struct Registry {
+    /// A channel lives while it has a handle, a subscriber or history.
+    by_name: HashMap<Text, Weak<Mutex<State>>>,
+    sweep_at: usize,
+    /// The channels with history, by their oldest message.
+    by_age: BTreeMap<Stamp, Arc<Mutex<State>>>,
+    /// By the hash of their name.
+    emptied: HashMap<u64, Evicted>,
+    emptied_order: VecDeque<u64>,
+}
+
+impl State {
+    /// What it counts for against the budget.
+    #[inline]
+    pub(super) fn weight(&self) -> usize {
+        if self.log.len() == 0 { 0 } else { CHANNEL_OVERHEAD + self.name.len() + self.log.bytes }
+    }
+}
+
+impl Registry {
+    pub(super) fn channel(&mut self, name: &str, clock: &Clock) -> Arc<Mutex<State>> {
+        if let Some(state) = self.by_name.get(name).and_then(Weak::upgrade) {
+            return state;
+        }
+        if self.by_name.len() >= self.sweep_at {
+            self.by_name.retain(|_, state| state.strong_count() > 0);
+            self.sweep_at = 2 * self.by_name.len() + 64;
+        }
+        let (evicted, name) = (self.emptied.get(&self.hash(name)).copied(), Text::from(name));
+        let state = Arc::new(Mutex::new(State::new(name.clone(), evicted, clock.next())));
+        self.by_name.insert(name, Arc::downgrade(&state));
+        state
+    }
+
+    fn hash(&self, name: &str) -> u64 {
+        self.by_name.hasher().hash_one(name)
+    }
+
+    /// Keeps a channel whose oldest message is now `oldest`.
+    pub(super) fn keep(&mut self, oldest: Stamp, state: Arc<Mutex<State>>) {
+        self.by_age.insert(oldest, state);
+    }
+
+    /// Drops the hub's oldest message, and says whether there was one.
+    pub(super) fn evict_oldest(&mut self, hub: &Hub) -> bool {
+        let Some((oldest, channel)) = self.by_age.pop_first() else { return false };
+        let mut state = lock(&channel);
+        let before = state.weight();
+        state.log.evict_oldest();
+        state.subscribers.evicted(oldest);
+        hub.resized(before, state.weight());
+        if let Some(next) = state.log.entry(0) {
+            self.keep(next.stamp, channel.clone());
+        } else if let Some(evicted) = state.log.evicted {
+            self.remember(&state.name, evicted);
+        }
+        true
+    }
+
+    fn remember(&mut self, name: &str, evicted: Evicted) {
+        let hash = self.hash(name);
+        if self.emptied.insert(hash, evicted).is_none() {
+            self.emptied_order.push_back(hash);
+        }
+        if self.emptied_order.len() > MAX_EMPTIED
+            && let Some(oldest) = self.emptied_order.pop_front()
+        {
+            self.emptied.remove(&oldest);
+        }
+    }
+}

@@ -1,0 +1,46 @@
+//! The hub's serials.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::SystemTime;
+
+use crate::Serial;
+
+/// The place of a write: microseconds since 1970, pushed forward as far as keeps them unique.
+///
+/// Being a time, it keeps rising when a process restarts, so an old cursor is known as old.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct Stamp(pub(super) u64);
+
+impl Stamp {
+    #[inline]
+    pub(super) fn millis(self) -> u64 {
+        self.0 / 1000
+    }
+
+    /// Shaped like Ably's, as `01767225600003-000@hub`.
+    #[inline]
+    pub(super) fn serial(self) -> Serial {
+        let mut text = *b"00000000000000-000@hub";
+        let (millis, micros) = text[..18].split_at_mut(15);
+        for (digits, mut number) in [(&mut millis[..14], self.millis()), (micros, self.0 % 1000)] {
+            for digit in digits.iter_mut().rev() {
+                *digit += (number % 10) as u8;
+                number /= 10;
+            }
+        }
+        str::from_utf8(&text).unwrap_or_default().into()
+    }
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Clock(AtomicU64);
+
+impl Clock {
+    #[inline]
+    pub(super) fn next(&self) -> Stamp {
+        let since_1970 = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+        let now = since_1970.as_secs() * 1_000_000 + u64::from(since_1970.subsec_micros());
+        let advance = |last: u64| now.max(last + 1);
+        Stamp(advance(self.0.update(Relaxed, Relaxed, advance)))
+    }
+}
