@@ -1,3 +1,13 @@
 //! What the tests and benchmarks share.
 
+#![allow(clippy::missing_panics_doc, reason = "a harness reports a fault by panicking")]
+
+pub mod ably_model;
+pub mod chat;
+pub mod conformance;
+pub mod js_writer;
+pub mod network;
 pub mod recordings;
+pub mod reply;
+pub mod simulation;
+pub mod wire;
