@@ -7,6 +7,7 @@ pub mod chat;
 pub mod conformance;
 pub mod js_writer;
 pub mod network;
+pub mod reading;
 pub mod recordings;
 pub mod reply;
 pub mod simulation;
