@@ -11,4 +11,5 @@ pub mod reading;
 pub mod recordings;
 pub mod reply;
 pub mod simulation;
+pub mod timing;
 pub mod wire;

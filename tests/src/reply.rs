@@ -2,6 +2,8 @@
 
 use std::fmt::Debug;
 
+use ai_transport::vercel::Chunk;
+
 /// An event that may be a delta.
 pub trait Streamed: Clone + PartialEq + Debug {
     /// The stream of a delta.
@@ -32,4 +34,36 @@ pub fn assert_same_reply<E: Streamed>(received: impl IntoIterator<Item = E>, exp
     };
     let show = |events: &[E]| format!("{:?}", events.get(at)).chars().take(600).collect::<String>();
     panic!("{who}: event {at} differs\n received {}\n expected {}", show(&received), show(expected));
+}
+
+impl Streamed for Chunk {
+    fn stream(&self) -> Option<String> {
+        match self {
+            Self::TextDelta { id, .. }
+            | Self::ReasoningDelta { id, .. }
+            | Self::ToolInputDelta { tool_call_id: id, .. } => Some(format!("{} {id}", self.event_type())),
+            _ => None,
+        }
+    }
+
+    fn absorb(&mut self, next: &Self) -> bool {
+        let mut next = next.clone();
+        let [Some(text), Some(more)] =
+            [&mut *self, &mut next].map(|chunk| delta_text(chunk).map(std::mem::take))
+        else {
+            return false;
+        };
+        let same = *self == next;
+        delta_text(self).map(|slot| *slot = if same { text + &more } else { text }).is_some() && same
+    }
+}
+
+/// The text of a Vercel delta.
+pub fn delta_text(chunk: &mut Chunk) -> Option<&mut String> {
+    match chunk {
+        Chunk::TextDelta { delta, .. }
+        | Chunk::ReasoningDelta { delta, .. }
+        | Chunk::ToolInputDelta { input_text_delta: delta, .. } => Some(delta),
+        _ => None,
+    }
 }
