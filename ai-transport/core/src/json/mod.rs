@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 pub(crate) use self::object::missing;
 pub use self::object::{Object, Rest};
 pub use self::property::Property;
-pub(crate) use self::scanner::Scanner;
+pub(crate) use self::scanner::{Scanner, leading_number};
 
 /// How many arrays and objects may nest in an event.
 ///
@@ -47,23 +47,46 @@ pub(crate) fn well_formed(json: &str) -> Cow<'_, str> {
     fixed
 }
 
-/// Writes `text` as a JSON string. Inlined, so that a constant needs no scan at run time.
+/// How many bytes come before the first that a JSON string must escape. It looks at eight at a time.
 #[inline]
+fn plain_len(bytes: &[u8]) -> usize {
+    const ONES: u64 = u64::MAX / 0xff;
+    let (words, tail) = bytes.as_chunks::<8>();
+    for (index, word) in words.iter().enumerate() {
+        let word = u64::from_le_bytes(*word);
+        // The first byte that is below `limit` borrows, which sets its top bit.
+        let below = |word: u64, limit: u8| word.wrapping_sub(ONES * u64::from(limit)) & !word;
+        let equal = |byte: u8| below(word ^ (ONES * u64::from(byte)), 1);
+        let found = (below(word, b' ') | equal(b'"') | equal(b'\\')) & (ONES << 7);
+        if found != 0 {
+            return index * 8 + found.trailing_zeros() as usize / 8;
+        }
+    }
+    words.len() * 8 + tail.iter().take_while(|&&byte| byte >= b' ' && byte != b'"' && byte != b'\\').count()
+}
+
+/// Writes `text` as a JSON string.
+#[expect(clippy::inline_always, reason = "a constant then needs no scan, and no call to copy it")]
+#[inline(always)]
 pub(crate) fn write_str(out: &mut Vec<u8>, text: &str) {
-    let needs_escape = |byte: u8| byte < b' ' || byte == b'"' || byte == b'\\';
-    if text.bytes().fold(false, |found, byte| found | needs_escape(byte)) {
-        // Neither a string nor a `Vec` can make this fail.
-        let _ = serde_json::to_writer(out, text);
-    } else {
-        out.reserve(text.len() + 2);
+    if plain_len(text.as_bytes()) == text.len() {
         out.push(b'"');
         out.extend_from_slice(text.as_bytes());
         out.push(b'"');
+    } else {
+        write_escaped(out, text);
     }
 }
 
+#[inline(never)]
+fn write_escaped(out: &mut Vec<u8>, text: &str) {
+    // Neither a string nor a `Vec` can make this fail.
+    let _ = serde_json::to_writer(out, text);
+}
+
 /// Writes `"name":`, after a comma unless it is the first member of its object.
-#[inline]
+#[expect(clippy::inline_always, reason = "as `write_str`")]
+#[inline(always)]
 pub(crate) fn write_name(out: &mut Vec<u8>, name: &str) {
     if !matches!(out.last(), None | Some(b'{')) {
         out.push(b',');
@@ -116,6 +139,17 @@ mod tests {
             (r#""\ud83d\né""#, "\u{fffd}\né"),
         ] {
             assert_eq!(from_str::<String>(json).unwrap(), text);
+        }
+    }
+
+    #[test]
+    fn any_character_anywhere_is_written_as_serde_json_writes_it() {
+        for (letter, at) in ('\0'..'\u{200}').flat_map(|letter| (0..19).map(move |at| (letter, at))) {
+            let (mut text, mut json) = ("x".repeat(18), Vec::new());
+            text.insert(at, letter);
+            write_str(&mut json, &text);
+            assert_eq!(json, serde_json::to_vec(&text).unwrap());
+            assert_eq!(Scanner::new(&into_string(json)).string().unwrap(), text);
         }
     }
 

@@ -1,64 +1,76 @@
 //! A cursor over JSON text. The only place that knows jiter.
+//!
+//! Compact objects, plain strings and whole numbers, which is all that a delta's frame holds, are
+//! stepped over here. Everything else, and every error, is jiter's.
 
 use std::borrow::Cow;
 use std::ops::Range;
 
-use jiter::{Jiter, JiterError, Peek};
+use jiter::{Jiter, JiterError};
 
+use super::plain_len;
 use crate::CodecError;
 
 type Result<T> = std::result::Result<T, CodecError>;
 
 pub(crate) struct Scanner<'a> {
     text: &'a str,
-    /// Where in `text` the input of `jiter` begins.
-    base: usize,
-    jiter: Jiter<'a>,
-}
-
-#[cold]
-#[expect(clippy::needless_pass_by_value, reason = "for `map_err`")]
-fn invalid(error: JiterError) -> CodecError {
-    CodecError::new(format_args!("invalid JSON: {}", error.error_type))
-}
-
-/// Gives `part` the lifetime of `text`. jiter returns a slice of its input unless it had to unescape.
-#[inline]
-fn reborrow<'a>(text: &'a str, part: &str) -> Cow<'a, str> {
-    let start = part.as_ptr().addr().wrapping_sub(text.as_ptr().addr());
-    match text.get(start..start.wrapping_add(part.len())) {
-        Some(same) => Cow::Borrowed(same),
-        None => Cow::Owned(part.to_owned()),
-    }
+    position: usize,
 }
 
 impl<'a> Scanner<'a> {
     #[inline]
     pub(crate) fn new(text: &'a str) -> Self {
-        Self { text, base: 0, jiter: Jiter::new(text.as_bytes()) }
+        Self { text, position: 0 }
     }
 
     #[inline]
     pub(crate) fn position(&self) -> usize {
-        self.base + self.jiter.current_index()
-    }
-
-    /// The first byte of the next value.
-    #[inline]
-    pub(crate) fn peek(&mut self) -> Result<u8> {
-        self.jiter.peek().map(Peek::into_inner).map_err(invalid)
+        self.position
     }
 
     #[inline]
-    pub(crate) fn remaining(&self) -> &'a str {
-        self.text.get(self.position()..).unwrap_or_default()
+    pub(crate) fn remaining(&self) -> &'a [u8] {
+        self.text.as_bytes().get(self.position..).unwrap_or_default()
+    }
+
+    #[inline]
+    pub(crate) fn slice(&self, range: Range<usize>) -> &'a str {
+        self.text.get(range).unwrap_or_default()
     }
 
     /// Passes over bytes that the caller knows to be one valid value.
     #[inline]
     pub(crate) fn advance(&mut self, bytes: usize) {
-        self.base = self.position() + bytes;
-        self.jiter = Jiter::new(self.text.as_bytes().get(self.base..).unwrap_or_default());
+        self.position += bytes;
+    }
+
+    #[inline(never)]
+    fn jiter<T>(
+        &mut self,
+        read: impl FnOnce(&mut Jiter<'a>) -> std::result::Result<T, JiterError>,
+    ) -> Result<T> {
+        let mut jiter = Jiter::new(self.remaining());
+        let value = read(&mut jiter);
+        self.position += jiter.current_index();
+        value.map_err(|error| CodecError::new(format_args!("invalid JSON: {}", error.error_type)))
+    }
+
+    /// The string whose opening quote is `offset` bytes ahead, if it has no escapes.
+    #[inline]
+    fn plain_string(&self, offset: usize) -> Option<&'a str> {
+        let [b'"', content @ ..] = self.remaining().get(offset..)? else { return None };
+        let (start, len) = (self.position + offset + 1, plain_len(content));
+        (content.get(len) == Some(&b'"')).then(|| self.slice(start..start + len))
+    }
+
+    /// The first byte of the next value.
+    #[inline]
+    pub(crate) fn peek(&mut self) -> Result<u8> {
+        match self.remaining().first() {
+            Some(&byte) if byte > b' ' => Ok(byte),
+            _ => self.jiter(|jiter| jiter.peek().map(jiter::Peek::into_inner)),
+        }
     }
 
     /// Calls `member` with each name of an object. It must consume the value.
@@ -67,31 +79,56 @@ impl<'a> Scanner<'a> {
         &mut self,
         mut member: impl FnMut(&mut Self, Cow<'a, str>) -> Result<()>,
     ) -> Result<()> {
-        let text = self.text;
-        let mut next = self.jiter.next_object().map_err(invalid)?;
-        while let Some(name) = next {
-            let name = reborrow(text, name);
+        let mut before_name = b'{';
+        loop {
+            let next = self.remaining();
+            let name = if next.first() == Some(&before_name)
+                && let Some(name) = self.plain_string(1)
+                && next.get(name.len() + 3) == Some(&b':')
+            {
+                self.advance(name.len() + 4);
+                Cow::Borrowed(name)
+            } else if before_name == b',' && next.first() == Some(&b'}') {
+                self.advance(1);
+                return Ok(());
+            } else {
+                let next_name = if before_name == b'{' { Jiter::next_object } else { Jiter::next_key };
+                match self.jiter(|jiter| Ok(next_name(jiter)?.map(str::to_owned)))? {
+                    Some(name) => Cow::Owned(name),
+                    None => return Ok(()),
+                }
+            };
             member(self, name)?;
-            next = self.jiter.next_key().map_err(invalid)?;
+            before_name = b',';
         }
-        Ok(())
     }
 
     /// Calls `element` at each element of an array. It must consume the value.
     #[inline]
     pub(crate) fn array(&mut self, mut element: impl FnMut(&mut Self) -> Result<()>) -> Result<()> {
-        let mut next = self.jiter.next_array().map_err(invalid)?;
-        while next.is_some() {
-            element(self)?;
-            next = self.jiter.array_step().map_err(invalid)?;
+        if self.remaining().starts_with(b"[{") {
+            self.advance(1);
+        } else if self.jiter(Jiter::next_array)?.is_none() {
+            return Ok(());
         }
-        Ok(())
+        loop {
+            element(self)?;
+            if self.remaining().starts_with(b"]") {
+                self.advance(1);
+                return Ok(());
+            } else if self.jiter(Jiter::array_step)?.is_none() {
+                return Ok(());
+            }
+        }
     }
 
     #[inline]
     pub(crate) fn string(&mut self) -> Result<Cow<'a, str>> {
-        let text = self.text;
-        self.jiter.next_str().map(|string| reborrow(text, string)).map_err(invalid)
+        let Some(string) = self.plain_string(0) else {
+            return self.jiter(|jiter| Ok(jiter.next_str()?.to_owned().into()));
+        };
+        self.advance(string.len() + 2);
+        Ok(string.into())
     }
 
     /// The next value if it is a string. Anything else is skipped.
@@ -100,13 +137,27 @@ impl<'a> Scanner<'a> {
         if self.peek()? == b'"' { self.string().map(Some) } else { self.skip().map(|_| None) }
     }
 
-    /// Skips the next value, and says where it stood.
+    /// The next value if it is a whole number, not negative. Anything else is skipped.
     #[inline]
+    pub(crate) fn number_or_skip(&mut self) -> Result<Option<u64>> {
+        match leading_number(self.remaining()) {
+            Some((number, len)) if matches!(self.remaining().get(len), Some(b',' | b'}')) => {
+                self.advance(len);
+                Ok(Some(number))
+            }
+            _ => Ok(self.raw()?.parse().ok()),
+        }
+    }
+
+    /// Skips the next value, and says where it stood.
     pub(crate) fn skip(&mut self) -> Result<Range<usize>> {
-        let peek = self.jiter.peek().map_err(invalid)?;
-        let start = self.position();
-        self.jiter.known_skip(peek).map_err(invalid)?;
-        Ok(start..self.position())
+        self.peek()?;
+        let start = self.position;
+        match self.plain_string(0) {
+            Some(string) => self.advance(string.len() + 2),
+            None => self.jiter(Jiter::next_skip)?,
+        }
+        Ok(start..self.position)
     }
 
     /// The text of the next value.
@@ -115,14 +166,19 @@ impl<'a> Scanner<'a> {
         self.skip().map(|range| self.slice(range))
     }
 
-    #[inline]
-    pub(crate) fn slice(&self, range: Range<usize>) -> &'a str {
-        self.text.get(range).unwrap_or_default()
-    }
-
     /// Fails if anything but white space is left.
     #[inline]
     pub(crate) fn finish(&mut self) -> Result<()> {
-        self.jiter.finish().map_err(invalid)
+        if self.remaining().is_empty() { Ok(()) } else { self.jiter(Jiter::finish) }
     }
+}
+
+/// The digits that `json` begins with, as a number, and how many they are. JSON must allow them.
+#[inline]
+pub(crate) fn leading_number(json: &[u8]) -> Option<(u64, usize)> {
+    // Nineteen digits cannot overflow.
+    let digits = json.iter().take(19).take_while(|byte| byte.is_ascii_digit());
+    let (number, len) =
+        digits.fold((0, 0), |(number, len), digit| (number * 10 + u64::from(digit - b'0'), len + 1));
+    (len == 1 || (len > 1 && json[0] != b'0')).then_some((number, len))
 }

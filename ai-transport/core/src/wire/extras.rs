@@ -47,9 +47,9 @@ impl Shared {
 
     /// The JSON before and after the digits of `len`.
     #[inline]
-    fn around_len(&self) -> (&str, &str) {
-        let digits = self.len.clone().unwrap_or(self.end..self.end);
-        (self.slice(0..digits.start), self.slice(digits.end..self.end))
+    fn around_len(&self) -> (&[u8], &[u8]) {
+        let (json, digits) = (self.text.as_bytes(), self.len.clone().unwrap_or(self.end..self.end));
+        (&json[..digits.start], &json[digits.end..self.end])
     }
 
     /// Where the content of the JSON string at `range` can be read.
@@ -163,22 +163,22 @@ impl Extras {
     pub(crate) fn write_json(&self, out: &mut Vec<u8>) {
         let Some(shared) = &self.shared else { return out.extend_from_slice(b"null") };
         let (before, after) = shared.around_len();
-        out.extend_from_slice(before.as_bytes());
+        out.extend_from_slice(before);
         if shared.len.is_some() {
             json::write_u64(out, self.len);
-            out.extend_from_slice(after.as_bytes());
+            out.extend_from_slice(after);
         }
     }
 
     /// If `json` begins with these extras, whatever its `len`: them, and how many bytes they take.
     #[inline]
-    pub(super) fn repeated_in(&self, json: &str) -> Option<(Self, usize)> {
+    pub(super) fn repeated_in(&self, json: &[u8]) -> Option<(Self, usize)> {
         let shared = self.shared.as_ref()?;
         let (before, after) = shared.around_len();
         let (mut rest, mut len) = (json.strip_prefix(before)?, 0);
         if shared.len.is_some() {
-            let (digits, tail) = rest.split_at(rest.bytes().take_while(u8::is_ascii_digit).count());
-            (rest, len) = (tail.strip_prefix(after)?, digits.parse().ok()?);
+            let (number, digits) = json::leading_number(rest)?;
+            (rest, len) = (rest[digits..].strip_prefix(after)?, number);
         }
         Some((Self { shared: Some(shared.clone()), len }, json.len() - rest.len()))
     }

@@ -2,12 +2,12 @@
 
 use std::borrow::Cow;
 
-use super::{Data, Extras, Message, Text};
+use super::{Data, Extras, Message, Serial, Text};
 use crate::CodecError;
 use crate::json::{self, Scanner};
 
 /// The protocol's action for a frame of messages.
-const MESSAGE_FRAME: &str = "15";
+const MESSAGE_FRAME: u64 = 15;
 
 /// How many streams can interleave on a connection with the extras of each read only once.
 const RECENT_EXTRAS: usize = 4;
@@ -24,7 +24,7 @@ impl Message {
     pub fn from_json(json: &str) -> Result<Self, CodecError> {
         let json = json::well_formed(json);
         let (mut scanner, mut message) = (Scanner::new(&json), Self::default());
-        RecentExtras::default().read_message(&mut scanner, &mut message)?;
+        Recent::default().read_message(&mut scanner, &mut message)?;
         scanner.finish().map(|()| message)
     }
 
@@ -39,7 +39,10 @@ impl Message {
             };
         }
         out.extend_from_slice(br#"{"action":"#);
-        json::write_u64(out, u8::from(self.action).into());
+        match u8::from(self.action) {
+            digit @ 0..10 => out.push(b'0' + digit),
+            number => json::write_u64(out, number.into()),
+        }
         member!("serial", &self.serial);
         member!("id", &self.id);
         member!("name", &self.name);
@@ -102,7 +105,7 @@ impl Frame {
 #[derive(Debug, Default)]
 pub struct FrameReader {
     frame: Frame,
-    recent: RecentExtras,
+    recent: Recent,
 }
 
 impl FrameReader {
@@ -121,12 +124,12 @@ impl FrameReader {
         let Self { frame, recent } = self;
         frame.messages.clear();
         frame.msg_serial = None;
-        let (mut scanner, mut action, mut channel) = (Scanner::new(json), "", None);
+        let (mut scanner, mut action, mut channel) = (Scanner::new(json), None, None);
         scanner.object(|scanner, name| {
             match &*name {
-                "action" => action = scanner.raw()?,
+                "action" => action = scanner.number_or_skip()?,
                 "channel" => channel = scanner.string_or_skip()?,
-                "msgSerial" => frame.msg_serial = scanner.raw()?.parse().ok(),
+                "msgSerial" => frame.msg_serial = scanner.number_or_skip()?,
                 "messages" if scanner.peek()? == b'[' => scanner.array(|scanner| {
                     recent.read_message(scanner, frame.messages.push_mut(Message::default()))
                 })?,
@@ -136,7 +139,7 @@ impl FrameReader {
         })?;
         scanner.finish()?;
         match channel {
-            Some(channel) if action == MESSAGE_FRAME => {
+            Some(channel) if action == Some(MESSAGE_FRAME) => {
                 if *frame.channel != *channel {
                     frame.channel = Text::from(&*channel);
                 }
@@ -147,12 +150,22 @@ impl FrameReader {
     }
 }
 
+/// What the next message is likely to repeat.
 #[derive(Debug, Default)]
-struct RecentExtras {
+struct Recent {
+    serial: Serial,
     extras: [Extras; RECENT_EXTRAS],
 }
 
-impl RecentExtras {
+impl Recent {
+    #[inline]
+    fn serial(&mut self, serial: &str) -> Serial {
+        if *self.serial != *serial {
+            self.serial = serial.into();
+        }
+        self.serial.clone()
+    }
+
     #[inline]
     fn read_extras(&mut self, scanner: &mut Scanner<'_>) -> Result<Extras, CodecError> {
         scanner.peek()?;
@@ -179,17 +192,14 @@ impl RecentExtras {
         scanner.object(|scanner, name| {
             match &*name {
                 "action" => {
-                    message.action = match scanner.raw()? {
-                        "null" => 0,
-                        number => number.parse().unwrap_or(u8::MAX),
-                    }
-                    .into();
+                    let number = scanner.number_or_skip()?.unwrap_or(0);
+                    message.action = u8::try_from(number).unwrap_or(u8::MAX).into();
                 }
-                "serial" => message.serial = text(scanner)?,
+                "serial" => message.serial = scanner.string_or_skip()?.map(|serial| self.serial(&serial)),
                 "id" => message.id = text(scanner)?,
                 "name" => message.name = text(scanner)?,
                 "clientId" => message.client_id = text(scanner)?,
-                "timestamp" => message.timestamp = scanner.raw()?.parse().ok(),
+                "timestamp" => message.timestamp = scanner.number_or_skip()?,
                 "encoding" => encoding = text(scanner)?,
                 "extras" => message.extras = self.read_extras(scanner)?,
                 "data" => {
