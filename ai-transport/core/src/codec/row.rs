@@ -3,7 +3,7 @@
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use super::{Layout, Place, Table};
+use super::{Place, Table};
 use crate::CodecError;
 use crate::json::{Object, Property};
 use crate::wire::Extras;
@@ -77,7 +77,8 @@ impl<'a> Row<'a> {
 
     /// The event's own JSON, put together again without regard to the types of its fields.
     ///
-    /// A body that `table` has no name for becomes the property `data`.
+    /// A body that `table` has no name for becomes the property `data`, unless it is an object,
+    /// whose members become the event's.
     pub fn to_json(&self, table: &Table) -> Result<Map<String, Value>, CodecError> {
         let row = table.row(self.event_type).filter(|_| !self.extras.is_whole());
         let fields = row.map_or(&[][..], |row| row.fields);
@@ -85,9 +86,7 @@ impl<'a> Row<'a> {
         let body_name = placed(Place::Body).next().map(|field| field.name);
         let mut event: Map<String, Value> = self.fields()?.rest()?;
         match (self.data()?, body_name) {
-            (Value::Object(whole), None) if row.is_none_or(|row| row.layout != Layout::Split) => {
-                event.extend(whole);
-            }
+            (Value::Object(whole), None) => event.extend(whole),
             (Value::String(text), None) if text.is_empty() => {}
             (body, name) => _ = event.insert(name.unwrap_or("data").into(), body),
         }
