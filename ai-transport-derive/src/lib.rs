@@ -9,7 +9,10 @@ mod check;
 mod errors;
 mod expand;
 mod model;
+mod syntax;
 mod template;
+#[cfg(test)]
+mod tests;
 
 use proc_macro::TokenStream;
 use syn::{DeriveInput, parse_macro_input};

@@ -5,11 +5,11 @@ use syn::ext::IdentExt;
 use syn::{Data, DeriveInput, Fields, Generics, LitStr, Member, Type};
 
 use crate::attr::{
-    DefaultValue, EnumAttrs, FieldAttrs, FieldList, Key, KeyKind, SerdeEnum, SerdeField, SerdeVariant,
-    VariantAttrs,
+    DefaultValue, EnumAttrs, FieldAttrs, Key, KeyKind, SerdeEnum, SerdeField, SerdeVariant, VariantAttrs,
 };
 use crate::case::Case;
 use crate::errors::Errors;
+use crate::syntax::{self, member_name};
 
 pub(crate) struct Enum<'a> {
     pub(crate) ident: &'a Ident,
@@ -33,6 +33,8 @@ pub(crate) struct Variant<'a> {
 pub(crate) struct Field<'a> {
     pub(crate) member: Member,
     pub(crate) ty: &'a Type,
+    /// Its type depends on a type or const parameter of the enum.
+    pub(crate) is_generic: bool,
     pub(crate) attrs: FieldAttrs,
     pub(crate) serde: SerdeField,
     /// Its name on the wire, then its aliases.
@@ -59,7 +61,9 @@ impl<'a> Enum<'a> {
         if let Data::Enum(data) = &input.data {
             let serde = SerdeEnum::parse(&input.attrs, errors);
             tag = serde.tag.as_ref().map_or(tag, LitStr::value);
-            variants.extend(data.variants.iter().map(|variant| Variant::new(variant, &serde, errors)));
+            variants.extend(
+                data.variants.iter().map(|variant| Variant::new(variant, &serde, &input.generics, errors)),
+            );
         } else {
             attrs.has_id = true;
             errors.add(
@@ -77,19 +81,20 @@ impl<'a> Enum<'a> {
 }
 
 impl<'a> Variant<'a> {
-    fn new(variant: &'a syn::Variant, outer: &SerdeEnum, errors: &mut Errors) -> Self {
+    fn new(variant: &'a syn::Variant, outer: &SerdeEnum, generics: &Generics, errors: &mut Errors) -> Self {
         let attrs = VariantAttrs::parse(&variant.attrs, errors);
         let serde = SerdeVariant::parse(&variant.attrs, errors);
         let mut names = Vec::new();
-        if !attrs.has("wildcard") && !attrs.has("other") {
+        if !attrs.has_any(&["wildcard", "other"]) {
             let name = variant.ident.unraw().to_string();
             let name = outer.rename_all.map_or(name.clone(), |case| case.variant(&name));
-            names.push(serde.rename.clone().unwrap_or_else(|| LitStr::new(&name, variant.ident.span())));
-            names.extend(serde.aliases.iter().cloned());
+            let name = serde.rename.clone().unwrap_or_else(|| LitStr::new(&name, variant.ident.span()));
+            names = with_aliases(name, &serde.aliases);
         }
         let case = serde.rename_all.or(outer.rename_all_fields);
         let fields = variant.fields.members().zip(&variant.fields);
-        let fields = fields.map(|(member, field)| Field::new(member, field, &attrs, case, errors)).collect();
+        let fields =
+            fields.map(|(member, field)| Field::new(member, field, &attrs, case, generics, errors)).collect();
         Self { ident: &variant.ident, syntax: &variant.fields, attrs, serde, names, fields }
     }
 
@@ -121,7 +126,27 @@ impl<'a> Variant<'a> {
 
     /// Whether `data` is the event's own JSON.
     pub(crate) fn is_whole(&self) -> bool {
-        !["data", "fields", "with"].iter().any(|word| self.attrs.has(word))
+        !self.attrs.has_any(&["data", "fields", "with"])
+    }
+
+    /// A newtype's payload, if in the event's own JSON its fields stand beside the tag, as with
+    /// serde. One that has none to stand there is the property `data`.
+    pub(crate) fn flattened(&self) -> Option<&Field<'a>> {
+        self.newtype().filter(|payload| {
+            if self.is_whole() {
+                !syntax::is_no_object(payload.ty) || payload.serde.conversion().is_some()
+            } else {
+                let is_text = self.appends() && payload.place == Some(Place::Body);
+                !(is_text || syntax::is_no_object(payload.ty) || syntax::is_any_json(payload.ty))
+            }
+        })
+    }
+
+    /// Whether `name` can only be a field of a newtype's payload, which the compiler will look up.
+    pub(crate) fn is_inner_field(&self, name: &str) -> bool {
+        let has_fields =
+            |payload: &Field<'_>| !syntax::is_no_object(payload.ty) && !syntax::is_any_json(payload.ty);
+        self.newtype().is_some_and(has_fields) && !name.starts_with(|first: char| first.is_ascii_digit())
     }
 
     /// A wildcard's pattern without its `*`.
@@ -136,6 +161,7 @@ impl<'a> Field<'a> {
         field: &'a syn::Field,
         variant: &VariantAttrs,
         case: Option<Case>,
+        generics: &Generics,
         errors: &mut Errors,
     ) -> Self {
         let attrs = FieldAttrs::parse(&field.attrs, errors);
@@ -147,16 +173,20 @@ impl<'a> Field<'a> {
             }
             Member::Unnamed(index) => LitStr::new("data", index.span),
         });
-        let names = [name].into_iter().chain(serde.aliases.iter().cloned()).collect();
-        let mut field = Self { member, ty: &field.ty, attrs, serde, names, place: None };
+        let names = with_aliases(name, &serde.aliases);
+        let types = generics.type_params().map(|parameter| &parameter.ident);
+        let mut parameters = types.chain(generics.const_params().map(|parameter| &parameter.ident));
+        let is_generic = parameters
+            .any(|parameter| syntax::mentions(&field.ty, |name| name == parameter || name == "Self"));
+        let mut field = Self { member, ty: &field.ty, is_generic, attrs, serde, names, place: None };
         field.place = field.place_in(variant);
         field
     }
 
     fn place_in(&self, variant: &VariantAttrs) -> Option<Place> {
         let is_this = |member: &Member| member_name(member) == member_name(&self.member);
-        let lists = |list: &Option<FieldList>| list.iter().flat_map(|list| &list.members).any(is_this);
-        if self.is_skipped() || self.attrs.tag.is_some() || variant.has("with") || variant.has("skip") {
+        let lists = |list: &Option<Vec<Member>>| list.iter().flatten().any(is_this);
+        if self.is_skipped() || self.attrs.tag.is_some() || variant.has_any(&["with", "skip"]) {
             None
         } else if variant.data.as_ref().is_some_and(is_this) {
             Some(Place::Body)
@@ -191,33 +221,19 @@ impl<'a> Field<'a> {
 
     /// Whether `None` can be left out, because a reader takes its absence for `None`.
     pub(crate) fn is_optional(&self) -> bool {
-        type_name(self.ty).is_some_and(|name| name == "Option")
+        syntax::option_of(self.ty).is_some()
             && self.serde.conversion().is_none()
             && !matches!(self.serde.default, Some(DefaultValue::Function(_)))
     }
-
-    /// Whether its type, by its name, is known not to be an object.
-    pub(crate) fn is_plainly_no_object(&self) -> bool {
-        const NAMES: &str = "String str Cow char bool Vec VecDeque Option Value f32 f64 \
-                             u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize";
-        matches!(self.ty, Type::Array(_) | Type::Slice(_))
-            || matches!(self.ty, Type::Tuple(tuple) if !tuple.elems.is_empty())
-            || type_name(self.ty).is_some_and(|name| NAMES.split_whitespace().any(|known| name == known))
-    }
 }
 
-pub(crate) fn type_name(ty: &Type) -> Option<&Ident> {
-    match ty {
-        Type::Path(path) => path.path.segments.last().map(|segment| &segment.ident),
-        Type::Group(group) => type_name(&group.elem),
-        Type::Paren(paren) => type_name(&paren.elem),
-        _ => None,
+/// A name, then those of its aliases that do not repeat one.
+fn with_aliases(name: LitStr, aliases: &[LitStr]) -> Vec<LitStr> {
+    let mut names = vec![name];
+    for alias in aliases {
+        if names.iter().all(|name| name.value() != alias.value()) {
+            names.push(alias.clone());
+        }
     }
-}
-
-pub(crate) fn member_name(member: &Member) -> String {
-    match member {
-        Member::Named(ident) => ident.unraw().to_string(),
-        Member::Unnamed(index) => index.index.to_string(),
-    }
+    names
 }

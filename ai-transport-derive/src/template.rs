@@ -1,6 +1,7 @@
 //! Stream keys, written like `format!` strings.
 
-use syn::LitStr;
+use syn::ext::IdentExt;
+use syn::{Ident, LitStr};
 
 use crate::errors::Errors;
 
@@ -52,7 +53,7 @@ impl Template {
     }
 }
 
+/// Whether a field could have this name. `self` and `_` are among those that cannot be raw.
 fn is_member(name: &str) -> bool {
-    let plain = name.chars().all(|letter| letter.is_alphanumeric() || letter == '_');
-    plain && (name == "0" || syn::parse_str::<syn::Ident>(&format!("r#{name}")).is_ok())
+    name == "0" || syn::parse_str::<Ident>(&format!("r#{name}")).is_ok_and(|ident| ident.unraw() == name)
 }

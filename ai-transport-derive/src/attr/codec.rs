@@ -1,13 +1,14 @@
 //! `#[codec(...)]`.
 
 use proc_macro2::Ident;
-use syn::ext::IdentExt;
 use syn::parse::Parser;
 use syn::punctuated::Punctuated;
+use syn::spanned::Spanned;
 use syn::{Attribute, LitStr, Member, Path, Token};
 
 use super::item::{Grammar, Item};
 use crate::errors::Errors;
+use crate::syntax::member_name;
 use crate::template::Template;
 
 const ENUM: Grammar = grammar("on the enum", &["id", "name", "serde", "crate"]);
@@ -38,7 +39,7 @@ fn misplaced(word: &str) -> Option<(String, String)> {
     if matches!(word, "rename" | "rename_all" | "rename_all_fields" | "alias" | "default") {
         return Some((
             format!("`{word}` is one of serde's attributes"),
-            format!("write it in `#[serde({word} ...)]`, which the codec follows"),
+            "move it to a `#[serde(...)]`, which the codec follows".to_owned(),
         ));
     }
     let home = [ENUM, VARIANT, FIELD].into_iter().find(|grammar| grammar.words.contains(&word))?;
@@ -89,18 +90,13 @@ pub(crate) struct Key {
     pub(crate) template: Option<Template>,
 }
 
-pub(crate) struct FieldList {
-    pub(crate) keyword: Ident,
-    pub(crate) members: Vec<Member>,
-}
-
 #[derive(Default)]
 pub(crate) struct VariantAttrs {
     /// Every keyword that was given.
     pub(crate) given: Vec<(&'static str, Ident)>,
     pub(crate) data: Option<Member>,
-    pub(crate) fields: Option<FieldList>,
-    pub(crate) headers: Option<FieldList>,
+    pub(crate) fields: Option<Vec<Member>>,
+    pub(crate) headers: Option<Vec<Member>>,
     pub(crate) keys: Vec<Key>,
     pub(crate) ephemeral_if: Option<Member>,
     pub(crate) wildcard: Option<LitStr>,
@@ -137,19 +133,30 @@ impl VariantAttrs {
     pub(crate) fn has(&self, word: &str) -> bool {
         self.keyword(word).is_some()
     }
+
+    pub(crate) fn has_any(&self, words: &[&str]) -> bool {
+        words.iter().any(|word| self.has(word))
+    }
+
+    /// Whether the field called `name` is a part of a key.
+    pub(crate) fn is_in_key(&self, name: &str) -> bool {
+        let mut templates = self.keys.iter().filter_map(|key| key.template.as_ref());
+        templates.any(|template| template.names.iter().any(|part| part == name))
+    }
 }
 
-fn field_list(item: &Item, errors: &mut Errors) -> Option<FieldList> {
+fn field_list(item: &Item, errors: &mut Errors) -> Option<Vec<Member>> {
     let members = item
         .list()
         .and_then(|list| Punctuated::<Member, Token![,]>::parse_terminated.parse2(list.stream()).ok());
     let members = members.or_else(|| item.malformed("(field, another_field)", errors))?;
-    Some(FieldList { keyword: item.name.clone(), members: members.into_iter().collect() })
+    Some(members.into_iter().collect())
 }
 
 fn key(kind: KeyKind, item: Item, errors: &mut Errors) -> Key {
-    let short =
-        item.try_value::<Ident>().map(|field| LitStr::new(&format!("{{{}}}", field.unraw()), field.span()));
+    let short = item
+        .try_value::<Member>()
+        .map(|field| LitStr::new(&format!("{{{}}}", member_name(&field)), field.span()));
     let source = short.or_else(|| item.value("\"text:{id}\"", errors));
     Key { kind, keyword: item.name, template: source.and_then(|source| Template::parse(source, errors)) }
 }

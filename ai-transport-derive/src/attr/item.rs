@@ -7,6 +7,16 @@ use syn::{Attribute, LitStr};
 
 use crate::errors::{Errors, listed, nearest};
 
+/// Likely guesses at a keyword, and the keyword.
+const SYNONYMS: [(&str, &str); 6] = [
+    ("stream", "append"),
+    ("body", "data"),
+    ("closes", "ends"),
+    ("transient", "ephemeral"),
+    ("flatten", "rest"),
+    ("unknown", "other"),
+];
+
 /// The items that one place takes.
 pub(super) struct Grammar {
     /// `codec` or `serde`.
@@ -63,7 +73,9 @@ impl Grammar {
                 errors.add(name, problem, hint);
                 return None;
             }
-            let meant = nearest(&written, self.words);
+            let synonym = SYNONYMS.iter().find(|(guess, _)| *guess == written).map(|(_, word)| word);
+            let meant =
+                synonym.filter(|word| self.words.contains(word)).or_else(|| nearest(&written, self.words));
             let hint = meant.map_or_else(all_words, |word| format!("did you mean `{word}`?"));
             errors.add(name, format!("unknown {} attribute `{written}`", self.attribute), hint);
             meant
@@ -117,7 +129,7 @@ impl Item {
         tokens.extend(self.rest.iter().cloned());
         errors.add(
             tokens,
-            format!("`{}` is not in the form that it takes", self.word),
+            format!("malformed `{}` attribute", self.word),
             format!("write `{}{form}`", self.word),
         );
         None

@@ -55,7 +55,10 @@ fn unsupported(word: &str) -> Option<(String, String)> {
             "it hides which fields reach the wire",
             "use `#[serde(with = \"...\")]` on a field, or `#[codec(with = module)]` on a variant",
         ),
-        "bound" | "expecting" => ("the codec writes its own bounds and messages", "remove it"),
+        "bound" | "expecting" => (
+            "it writes its own bounds and messages",
+            "remove it; if serde's own derives need it, replace them with `#[codec(serde)]`",
+        ),
         _ => {
             let home = [FIELD, VARIANT, ENUM].into_iter().find(|grammar| grammar.words.contains(&word))?;
             return Some((
@@ -135,6 +138,15 @@ impl SerdeField {
     pub(crate) fn parse(attributes: &[Attribute], errors: &mut Errors) -> Self {
         let mut attrs = Self::default();
         for item in FIELD.items(attributes, errors) {
+            let earlier = attrs.conversion().filter(|_| item.word.ends_with("with"));
+            if let Some(earlier) = earlier.filter(|earlier| item.word == "with" || *earlier == "with") {
+                let problem = format!("`{earlier}` and `{}` both say how this field is converted", item.word);
+                errors.add(
+                    &item.name,
+                    problem,
+                    "keep `with`, or give `serialize_with` and `deserialize_with`",
+                );
+            }
             attrs.given.push((item.word, item.name.clone()));
             let mut path = || item.maybe_quoted::<ExprPath>("\"path\"", errors);
             match item.word {

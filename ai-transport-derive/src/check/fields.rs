@@ -5,15 +5,15 @@ use std::collections::HashMap;
 use super::resolve;
 use crate::attr::FieldAttrs;
 use crate::errors::Errors;
-use crate::model::{Field, Place, Variant, member_name};
+use crate::model::{Enum, Place, Variant};
+use crate::syntax::{self, member_name};
 
 pub(super) fn placement(variant: &Variant<'_>, errors: &mut Errors) {
     let attrs = &variant.attrs;
     let lists = [("fields(...)", &attrs.fields), ("headers(...)", &attrs.headers)];
-    let listed = lists.into_iter().flat_map(|(place, list)| {
-        list.iter().flat_map(|list| &list.members).map(move |member| (place, member))
-    });
-    let mut placed = HashMap::new();
+    let listed =
+        lists.into_iter().flat_map(|(place, list)| list.iter().flatten().map(move |member| (place, member)));
+    let (mut placed, mut guessed) = (HashMap::new(), Vec::new());
     let mut all_resolved =
         attrs.data.is_some() == attrs.has("data") && attrs.headers.is_some() == attrs.has("headers");
     for (place, member) in attrs.data.iter().map(|member| ("data", member)).chain(listed) {
@@ -22,7 +22,10 @@ pub(super) fn placement(variant: &Variant<'_>, errors: &mut Errors) {
             continue;
         };
         let name = member_name(&field.member);
-        if let Some(first) = placed.insert(name.clone(), place) {
+        if name != member_name(member) {
+            // Only a guess, which must lead to no second error.
+            guessed.push(name);
+        } else if let Some(first) = placed.insert(name.clone(), place) {
             errors.add(
                 member,
                 format!("`{name}` is already placed by `{first}`, and would travel twice"),
@@ -37,27 +40,31 @@ pub(super) fn placement(variant: &Variant<'_>, errors: &mut Errors) {
         } else if field.attrs.tag.is_some() {
             errors.add(
                 member,
-                format!("`{name}` is the `tag`, which travels as `extras.ai.type`"),
+                format!("`{name}` holds the event's type, which travels as `extras.ai.type`"),
                 format!("remove it from `{place}`"),
             );
         } else if field.attrs.rest.is_some() && place != "fields(...)" {
             errors.add(
                 member,
-                format!("`{name}` is the `rest`, whose entries travel beside the other fields"),
+                format!("`{name}` holds the unknown fields, which travel beside the other fields"),
                 format!("remove it from `{place}`"),
             );
         }
     }
-    let applies = all_resolved && !["with", "skip", "other"].iter().any(|word| attrs.has(word));
-    let Some(list) = attrs.fields.as_ref().filter(|_| applies) else { return };
+    if !all_resolved || attrs.fields.is_none() || attrs.has_any(&["with", "skip", "other"]) {
+        return;
+    }
     for field in variant.fields.iter().filter(|field| !field.is_skipped() && field.attrs.tag.is_none()) {
         let name = member_name(&field.member);
-        if !placed.contains_key(&name) {
-            errors.add(
-                &field.member,
-                format!("`{name}` would never reach a reader: `{}(...)` lists exactly what travels, and leaves it out", list.keyword),
-                "add it to `fields(...)` or `headers(...)`, or mark it `#[codec(skip)]`",
+        if !placed.contains_key(&name) && !guessed.contains(&name) {
+            let problem = format!(
+                "`{name}` would never reach a reader: `fields(...)` lists exactly what travels, and leaves it out"
             );
+            let hint = match field.attrs.keyword() {
+                Some(_) => "add it to `fields(...)`",
+                None => "add it to `fields(...)` or `headers(...)`, or mark it `#[codec(skip)]`",
+            };
+            errors.add(&field.member, problem, hint);
         }
     }
 }
@@ -73,23 +80,29 @@ pub(super) fn roles(variant: &Variant<'_>, errors: &mut Errors) {
             "keep one of them",
         );
     }
-    if let Some(tag) = marked(|attrs| &attrs.tag).next().filter(|_| !variant.names.is_empty()) {
+    let has_fixed_type = variant.names.first().is_some_and(|name| !name.value().ends_with("-*"));
+    if let Some(tag) = marked(|attrs| &attrs.tag).next().filter(|_| has_fixed_type) {
         errors.add(
             tag,
             "`tag` holds the concrete type of a wildcard, and this variant has one fixed type",
             "add `#[codec(wildcard = \"data-*\")]` to the variant, or remove the field",
         );
     }
-    if let Some(member) = variant.attrs.ephemeral_if.as_ref().filter(|_| variant.newtype().is_none()) {
+    for skip in marked(|attrs| &attrs.skip).filter(|_| variant.attrs.has("with")) {
+        errors.add(
+            skip,
+            "`skip` has no effect, because the `with` module places the fields",
+            "remove it, and leave the field out in the module",
+        );
+    }
+    if let Some(member) = &variant.attrs.ephemeral_if
+        && !variant.is_inner_field(&member_name(member))
+    {
         resolve(variant, &member_name(member), member, errors);
     }
 }
 
 pub(super) fn per_delta(variant: &Variant<'_>, errors: &mut Errors) {
-    let in_key = |field: &Field<'_>| {
-        let templates = variant.attrs.keys.iter().filter_map(|key| key.template.as_ref());
-        templates.flat_map(|template| &template.names).any(|name| *name == member_name(&field.member))
-    };
     for field in &variant.fields {
         let Some(keyword) = field.attrs.per_delta() else { continue };
         let (problem, hint) = if !variant.appends() {
@@ -102,7 +115,7 @@ pub(super) fn per_delta(variant: &Variant<'_>, errors: &mut Errors) {
                 "has no effect, because the `with` module places the fields",
                 "remove it, and pass `Place::Latest` or `Place::Each` in the module",
             )
-        } else if in_key(field) {
+        } else if variant.attrs.is_in_key(&member_name(&field.member)) {
             (
                 "cannot be on a part of the key: deltas with different keys are different streams",
                 "remove it, or take the field out of the key",
@@ -121,41 +134,14 @@ pub(super) fn per_delta(variant: &Variant<'_>, errors: &mut Errors) {
     }
 }
 
-pub(super) fn serde_attributes(variant: &Variant<'_>, errors: &mut Errors) {
-    for field in &variant.fields {
-        let serde = &field.serde;
-        if let Some(flatten) =
-            serde.keyword(&["flatten"]).filter(|_| field.attrs.rest.is_none() && variant.newtype().is_none())
-        {
+pub(super) fn owned(model: &Enum<'_>, variant: &Variant<'_>, errors: &mut Errors) {
+    for field in variant.fields.iter().filter(|field| syntax::borrows(field.ty)) {
+        let is_read = field.place.is_some() || (model.attrs.serde && field.is_property());
+        if is_read && field.serde.deserialize_with.is_none() {
             errors.add(
-                flatten,
-                "the codec cannot see the names inside a flattened field, so it cannot place or check them",
-                "write the fields in the variant, or add `#[codec(rest)]` if this is a map of unknown fields",
-            );
-        }
-        let as_it_is = match field.place {
-            Some(Place::Header) => Some("a header"),
-            Some(Place::Body) if variant.appends() => Some("an appended body"),
-            _ if field.attrs.rest.is_some() => Some("the `rest` field"),
-            _ if field.attrs.tag.is_some() => Some("the `tag` field"),
-            _ => None,
-        };
-        if let Some((what, keyword)) = as_it_is.zip(serde.conversion().or(serde.keyword(&["skip"]))) {
-            errors.add(
-                keyword,
-                format!("{what} travels as it is, so serde's `{keyword}` cannot apply"),
-                "remove it, and give the field the type that travels",
-            );
-        }
-        let required = !field.is_optional() && serde.default.is_none() && field.attrs.rest.is_none();
-        let may_be_left_out =
-            !matches!(field.place, None | Some(Place::Body | Place::Header)) && variant.newtype().is_none();
-        if let Some(keyword) = serde.keyword(&["skip_serializing_if"]).filter(|_| required && may_be_left_out)
-        {
-            errors.add(
-                keyword,
-                "a message written without this field would not decode, since readers require it",
-                "add `#[serde(default)]`, so that they know what its absence means",
+                field.ty,
+                "a reader could not fill this reference: an event outlives the message that it was read from",
+                "use an owned type, or `Cow<'a, str>`, which a writer can borrow and a reader owns",
             );
         }
     }

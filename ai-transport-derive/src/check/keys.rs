@@ -2,7 +2,7 @@
 
 use super::resolve;
 use crate::attr::KeyKind;
-use crate::errors::{Errors, listed, nearest};
+use crate::errors::{Errors, nearest};
 use crate::model::{Enum, Place, Variant};
 
 pub(super) fn one_action(variant: &Variant<'_>, errors: &mut Errors) {
@@ -16,8 +16,7 @@ pub(super) fn one_action(variant: &Variant<'_>, errors: &mut Errors) {
             "keep one: `append` adds text, `publish` opens a message, and `update` replaces it",
         );
     }
-    if first.kind == KeyKind::Append && !["data", "with", "skip", "other"].iter().any(|word| attrs.has(word))
-    {
+    if first.kind == KeyKind::Append && !attrs.has_any(&["data", "with", "ephemeral", "skip", "other"]) {
         let example = if variant.newtype().is_some() { "0" } else { "field" };
         errors.add(
             &first.keyword,
@@ -29,13 +28,10 @@ pub(super) fn one_action(variant: &Variant<'_>, errors: &mut Errors) {
 
 pub(super) fn placeholders(variant: &Variant<'_>, errors: &mut Errors) {
     for template in variant.attrs.keys.iter().filter_map(|key| key.template.as_ref()) {
-        // The compiler checks the names of a newtype's inner fields.
-        let visible = |name: &&String| {
-            variant.newtype().is_none_or(|payload| *name == "0" || payload.is_plainly_no_object())
-        };
-        for name in template.names.iter().filter(visible) {
-            let field = resolve(variant, name, &template.source, errors);
-            if variant.appends() && field.is_some_and(|field| field.place == Some(Place::Body)) {
+        for name in template.names.iter().filter(|name| !variant.is_inner_field(name)) {
+            resolve(variant, name, &template.source, errors);
+            if variant.appends() && variant.field(name).is_some_and(|field| field.place == Some(Place::Body))
+            {
                 errors.add(
                     &template.source,
                     format!("`{name}` is the appended text, so every delta would start a stream of its own"),
@@ -47,15 +43,18 @@ pub(super) fn placeholders(variant: &Variant<'_>, errors: &mut Errors) {
 }
 
 pub(super) fn openers(model: &Enum<'_>, errors: &mut Errors) {
-    let keys = || model.variants.iter().flat_map(|variant| &variant.attrs.keys);
+    let keys = model.variants.iter().flat_map(|variant| &variant.attrs.keys);
     let opens = |kind| matches!(kind, KeyKind::Append | KeyKind::Publish);
-    let openers = keys().filter(|key| opens(key.kind)).map(|key| key.template.as_ref());
+    let openers = keys.filter(|key| opens(key.kind)).map(|key| key.template.as_ref());
     // An opener that could not be read may be the one that is meant.
     let Some(openers) = openers.collect::<Option<Vec<_>>>() else { return };
     let mut written: Vec<_> = openers.iter().map(|opener| opener.source.value()).collect();
     written.sort();
     written.dedup();
-    for key in keys().filter(|key| !opens(key.kind)) {
+    // A key on any other variant has been reported already.
+    let streamed =
+        model.variants.iter().filter(|variant| !variant.attrs.has_any(&["ephemeral", "skip", "other"]));
+    for key in streamed.flat_map(|variant| &variant.attrs.keys).filter(|key| !opens(key.kind)) {
         let Some(template) = &key.template else { continue };
         if openers.iter().any(|opener| opener.literals == template.literals) {
             continue;
@@ -71,7 +70,10 @@ pub(super) fn openers(model: &Enum<'_>, errors: &mut Errors) {
             None if written.is_empty() => {
                 format!("add a variant with `append = {text:?}` or `publish = {text:?}`")
             }
-            None => format!("use the key of a stream that is opened: {}", listed(&written)),
+            None => format!(
+                "use the key of a stream that is opened: {}",
+                written.iter().map(|key| format!("{key:?}")).collect::<Vec<_>>().join(", ")
+            ),
         };
         errors.add(
             &template.source,

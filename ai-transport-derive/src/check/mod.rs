@@ -6,11 +6,13 @@ mod fields;
 mod keys;
 mod names;
 mod rows;
+mod serde;
 
 use quote::ToTokens;
 
 use crate::errors::{Errors, listed, nearest};
-use crate::model::{Enum, Field, Variant, member_name};
+use crate::model::{Enum, Field, Variant};
+use crate::syntax::member_name;
 
 pub(crate) fn all(model: &Enum<'_>, errors: &mut Errors) {
     names::identity(model, errors);
@@ -19,13 +21,14 @@ pub(crate) fn all(model: &Enum<'_>, errors: &mut Errors) {
     for variant in &model.variants {
         if rows::shape(variant, errors) {
             rows::exclusive_attributes(variant, errors);
-            rows::serde_attributes(model, variant, errors);
+            serde::on_variant(model, variant, errors);
             rows::other(model, variant, errors);
             names::unique_fields(model, variant, errors);
             fields::placement(variant, errors);
             fields::roles(variant, errors);
+            fields::owned(model, variant, errors);
             fields::per_delta(variant, errors);
-            fields::serde_attributes(variant, errors);
+            serde::on_fields(model, variant, errors);
             keys::one_action(variant, errors);
             keys::placeholders(variant, errors);
         }

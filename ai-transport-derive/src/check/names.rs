@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use syn::LitStr;
 
 use crate::errors::Errors;
-use crate::model::{Enum, Variant, member_name};
+use crate::model::{Enum, Variant};
+use crate::syntax::member_name;
 
 /// Types that begin so are the library's own.
 const RESERVED_PREFIX: &str = "ai-transport:";
@@ -48,6 +49,13 @@ pub(super) fn unique_types(model: &Enum<'_>, errors: &mut Errors) {
             }
         }
         for name in &variant.names {
+            if name.value().ends_with("-*") {
+                errors.add(
+                    name,
+                    "this names one type, but JavaScript codecs take a name that ends in `-*` for a family",
+                    format!("for a family, write `#[codec(wildcard = {:?})]`", name.value()),
+                );
+            }
             let owner = *owners.entry(name.value()).or_insert(variant.ident);
             if !std::ptr::eq(owner, variant.ident) {
                 let problem = format!(
@@ -67,13 +75,13 @@ pub(super) fn unique_types(model: &Enum<'_>, errors: &mut Errors) {
 
 pub(super) fn wildcards(model: &Enum<'_>, errors: &mut Errors) {
     let mut earlier: Vec<(String, &Variant<'_>)> = Vec::new();
-    for variant in &model.variants {
+    for variant in model.variants.iter().filter(|variant| !variant.attrs.has("other")) {
         let Some(pattern) = &variant.attrs.wildcard else { continue };
         if variant.tag_field().is_none() {
             errors.add(
                 pattern,
                 "a wildcard needs a field for the concrete type, which is what the wire carries",
-                "add `#[codec(tag)] kind: String` to the variant",
+                "give the variant the named field `#[codec(tag)] kind: String`",
             );
         }
         let prefix = variant.prefix().unwrap_or_default();
@@ -103,7 +111,17 @@ pub(super) fn wildcards(model: &Enum<'_>, errors: &mut Errors) {
 
 pub(super) fn unique_fields(model: &Enum<'_>, variant: &Variant<'_>, errors: &mut Errors) {
     let mut owners = HashMap::new();
-    for field in variant.fields.iter().filter(|field| field.is_property() && variant.newtype().is_none()) {
+    if let Some(payload) = variant.newtype() {
+        if model.attrs.serde && variant.flattened().is_none() && payload.name().value() == model.tag {
+            errors.add(
+                payload.ty,
+                "in the event's own JSON this payload is the property \"data\", which holds the event's type",
+                "name the payload in a struct variant, or choose another `#[serde(tag = \"...\")]`",
+            );
+        }
+        return;
+    }
+    for field in variant.fields.iter().filter(|field| field.is_property()) {
         let member = member_name(&field.member);
         for name in &field.names {
             let wire = name.value();

@@ -3,7 +3,7 @@
 use syn::{Fields, Member};
 
 use crate::errors::Errors;
-use crate::model::{Enum, Variant, type_name};
+use crate::model::{Enum, Variant};
 
 /// Whether the variant's fields can be made sense of, so that the other checks are worth running.
 pub(super) fn shape(variant: &Variant<'_>, errors: &mut Errors) -> bool {
@@ -18,9 +18,11 @@ pub(super) fn shape(variant: &Variant<'_>, errors: &mut Errors) -> bool {
     };
     let attrs = &variant.attrs;
     let named_body = attrs.keyword("data").filter(|_| matches!(attrs.data, Some(Member::Named(_))));
-    if let Some(keyword) =
-        named_body.or(attrs.keyword("fields")).or(attrs.keyword("headers")).or(payload.attrs.keyword())
-    {
+    if let Some(keyword) = payload.attrs.keyword() {
+        errors.add(keyword, format!("`{keyword}` needs a named field"), "remove it, or use a struct variant");
+        return false;
+    }
+    if let Some(keyword) = named_body.or(attrs.keyword("fields")).or(attrs.keyword("headers")) {
         errors.add(
             keyword,
             "the payload of a newtype variant travels in one piece: the derive cannot see its fields",
@@ -34,11 +36,10 @@ pub(super) fn shape(variant: &Variant<'_>, errors: &mut Errors) -> bool {
             format!("serde's `{word}` needs a named field"),
             "remove it, or use a struct variant",
         );
+        return false;
     }
-    let goes_whole = variant.is_whole() && !attrs.has("other") && !attrs.has("skip") && !variant.appends();
-    let may_be_object =
-        type_name(payload.ty).is_some_and(|name| name == "Value") || payload.serde.conversion().is_some();
-    if goes_whole && payload.is_plainly_no_object() && !may_be_object {
+    let goes_whole = variant.is_whole() && !attrs.has_any(&["other", "skip", "append"]);
+    if goes_whole && variant.flattened().is_none() {
         errors.add(
             payload.ty,
             "a whole event is a JSON object, and this payload has no fields to put in it",
@@ -68,32 +69,6 @@ pub(super) fn exclusive_attributes(variant: &Variant<'_>, errors: &mut Errors) {
     }
 }
 
-pub(super) fn serde_attributes(model: &Enum<'_>, variant: &Variant<'_>, errors: &mut Errors) {
-    let serde = &variant.serde;
-    if let Some(skip) = serde.skip.as_ref().filter(|_| model.attrs.serde || !variant.attrs.has("skip")) {
-        errors.add(
-            skip,
-            "serde's `skip` makes writing this variant an error, which would end a pipe",
-            "use `#[codec(skip)]`, which passes over it",
-        );
-    }
-    if let Some(untagged) = serde.untagged.as_ref().filter(|_| !variant.attrs.has("other")) {
-        errors.add(
-            untagged,
-            "every message names its type, so a variant cannot be `untagged`",
-            "remove it, or add `#[codec(other)]` if this variant is the catch-all",
-        );
-    }
-    if let Some(name) = serde.rename.iter().chain(&serde.aliases).next().filter(|_| variant.names.is_empty())
-    {
-        errors.add(
-            name,
-            "this name would never be on the wire: each event of the variant brings its own type",
-            "remove it",
-        );
-    }
-}
-
 pub(super) fn other(model: &Enum<'_>, variant: &Variant<'_>, errors: &mut Errors) {
     let (Some(keyword), Some(first)) = (variant.attrs.keyword("other"), model.other()) else { return };
     if !std::ptr::eq(first, variant) {
@@ -104,10 +79,7 @@ pub(super) fn other(model: &Enum<'_>, variant: &Variant<'_>, errors: &mut Errors
         errors.add(keyword, problem, "keep one `other` variant");
     }
     let split = variant.fields.len() == 2 && variant.tag_field().is_some() && variant.rest_field().is_some();
-    let holds_json = variant.newtype().is_some_and(|payload| {
-        !payload.is_plainly_no_object() || type_name(payload.ty).is_some_and(|name| name == "Value")
-    });
-    if !split && !holds_json {
+    if !split && variant.flattened().is_none() && variant.is_whole() {
         errors.add(
             variant.ident,
             "an `other` variant must hold all of an unknown event, to send it on unchanged",

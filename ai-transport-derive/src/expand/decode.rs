@@ -2,28 +2,31 @@
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote, quote_spanned};
+use syn::spanned::Spanned;
 
-use super::field::{self, at_type};
+use super::field::{self, as_trait};
+use super::generated_at;
 use crate::model::{Enum, Field, Place, Variant};
 
 pub(super) fn body(model: &Enum<'_>) -> TokenStream {
     let arms = arms(model, |variant| match &variant.attrs.with {
-        Some(module) => quote!(#module::decode(__row)?),
-        None if variant.attrs.has("skip") => quote!(return __ai::Ok(__ai::None)),
+        Some(module) => quote_spanned! {generated_at(module.span())=> {
+            let __event: __ai::Result<Self, __ai::CodecError> = #module::decode(__row);
+            __event.map(__ai::Some)
+        }},
+        None if variant.attrs.has("skip") => quote!(__ai::Ok(__ai::None)),
         None => typed(model, variant),
     });
-    let fallback = other(model, &quote!(from_row(__row, &<Self as __ai::Codec>::TABLE)))
-        .map(|other| quote!(.or_else(|_| __ai::attempt(|| __ai::Ok(__ai::Some(#other))))));
+    let fallback = other(model, &quote!(__row.to_json(&<Self as __ai::Codec>::TABLE)?))
+        .map(|other| quote!(.or_else(|_| __ai::Ok(__ai::Some(#other)))));
     quote! {
         let __type = __row.event_type();
-        let __event = __ai::attempt(|| {
-            __ai::not_marked_whole(__row)?;
-            __ai::Ok(__ai::Some(match __type {
-                #arms
-                _ => return __ai::Err(__row.unknown_type()),
-            }))
-        }) #fallback;
-        __event.map(|__event| __event.map_or((), __emit))
+        __ai::typed::<Self>(__row, || match __type {
+            #arms
+            _ => __ai::Err(__row.unknown_type()),
+        })
+        #fallback
+        .map(|__event| __event.map_or((), __emit))
     }
 }
 
@@ -40,15 +43,17 @@ pub(super) fn arms(model: &Enum<'_>, event: impl Fn(&Variant<'_>) -> TokenStream
     exact.chain(wildcards).collect()
 }
 
-/// The `other` variant, made from the `Unknown` that `constructor` gives.
-pub(super) fn other(model: &Enum<'_>, constructor: &TokenStream) -> Option<TokenStream> {
+/// The `other` variant, made from the map `json`.
+pub(super) fn other(model: &Enum<'_>, json: &TokenStream) -> Option<TokenStream> {
     Some(field::construct(model.other()?, |field| {
-        let span = at_type(field);
-        match &field.serde.deserialize_with {
-            _ if field.attrs.tag.is_some() => quote_spanned!(span=> __ai::Tag::from_type(__type)),
-            _ if field.attrs.rest.is_some() => quote_spanned!(span=> __ai::Unknown::#constructor?.rest()),
-            Some(function) => quote!(#function(__ai::Unknown::#constructor?.whole::<__ai::Value>()?)?),
-            None => quote_spanned!(span=> __ai::Unknown::#constructor?.whole()?),
+        if field.attrs.tag.is_some() {
+            let tag = as_trait(field, "Tag");
+            quote!(#tag::from_type(__type))
+        } else if field.attrs.rest.is_some() {
+            let (rest, tag) = (as_trait(field, "UnknownFields"), &model.tag);
+            quote!(#rest::from_unknown(#json, #tag))
+        } else {
+            field::read_payload(field, "from_unknown", json)
         }
     }))
 }
@@ -80,14 +85,24 @@ fn typed(model: &Enum<'_>, variant: &Variant<'_>) -> TokenStream {
     let event = field::construct(variant, |field| {
         let object = format_ident!("__{}", source(field).unwrap_or_default());
         match field.place {
-            None if field.attrs.tag.is_none() => field::default(field),
-            Some(Place::Body) => {
-                let parser = field::parser(field);
-                quote_spanned!(at_type(field)=> __row.read(#parser)?)
+            None if field.attrs.tag.is_none() => {
+                let default = field::default(field);
+                quote!(#default())
             }
-            _ if variant.newtype().is_some() => field::read_flattened(field, &object),
+            Some(Place::Body) => body_field(field),
+            Some(Place::Header) => field::read_header(field, &object),
+            _ if variant.newtype().is_some() => field::read_payload(field, "flattened", &quote!(&#object)),
             _ => field::read(field, &object),
         }
     });
-    quote!({ #objects #event })
+    quote!({ #objects __ai::Ok(__ai::Some(#event)) })
+}
+
+fn body_field(field: &Field<'_>) -> TokenStream {
+    let parser = field::parser(field);
+    if field.serde.default.is_some() {
+        field::or_default(field, &quote!(__ai::body(__row, #parser)?))
+    } else {
+        quote!(__row.read(#parser)?)
+    }
 }

@@ -1,65 +1,68 @@
 //! `Codec::encode`.
 
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::{quote, quote_spanned};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::spanned::Spanned;
 
-use super::field::{self, at_type, binding};
+use super::field::{self, as_trait, binding};
+use super::generated_at;
 use crate::attr::{Key, KeyKind};
-use crate::model::{Enum, Field, Place, Variant, member_name};
+use crate::model::{Enum, Field, Place, Variant};
+use crate::syntax::member_name;
 
 pub(super) fn body(model: &Enum<'_>) -> TokenStream {
     let arms = model.variants.iter().map(|variant| {
-        let (pattern, statements) = (field::pattern(variant), statements(model, variant));
-        quote!(#pattern => { #statements })
+        let (pattern, block) = (field::pattern(variant), block(model, variant));
+        quote!(#pattern => { #block })
     });
-    quote! {
-        match *self { #(#arms)* }
-        __ai::Ok(())
-    }
+    quote!(match *self { #(#arms)* })
 }
 
-fn value(field: &Field<'_>) -> TokenStream {
-    field::value(field, &quote!(__ai::CodecError::new))
-}
-
-fn statements(model: &Enum<'_>, variant: &Variant<'_>) -> TokenStream {
+fn block(model: &Enum<'_>, variant: &Variant<'_>) -> TokenStream {
     let attrs = &variant.attrs;
     let table = quote!(&<Self as __ai::Codec>::TABLE);
     let event_type = field::event_type(variant);
     let begin = match (variant.newtype(), &attrs.wildcard) {
-        _ if attrs.has("skip") => return TokenStream::new(),
+        _ if attrs.has("skip") => return quote!(__ai::Ok(())),
         (Some(payload), _) if attrs.has("other") => {
-            let value = value(payload);
-            return quote_spanned!(at_type(payload)=> __ai::encode_other(__out, #table, #value)?;);
+            return field::write(payload, "put_other", &quote!(__out, #table));
         }
         _ if attrs.has("other") => quote!(__ai::other_message(__out, #table, #event_type)),
         (_, Some(pattern)) => quote!(__out.message(__ai::in_family(#table, #pattern, #event_type)?)),
         _ => quote!(__out.message(#event_type)),
     };
     let keys = attrs.keys.iter().map(|key| self::key(variant, key));
-    let ephemeral = match &attrs.ephemeral_if {
-        Some(member) => {
-            let (flag, span) = access(variant, &member_name(member), syn::spanned::Spanned::span(member));
-            Some(quote_spanned!(span=> __draft.ephemeral(__ai::Flag::is_set(#flag));))
+    let ephemeral = ephemeral(variant).map(|flag| quote!(__draft.ephemeral(#flag);));
+    let content = match (&attrs.with, variant.newtype()) {
+        (Some(module), _) => quote_spanned!(generated_at(module.span())=> #module::encode(self, __draft)),
+        (None, Some(payload)) if variant.is_whole() => {
+            let tag = &model.tag;
+            field::write(payload, "put_tagged", &quote!(__draft, #tag, #event_type))
         }
-        None => attrs.has("ephemeral").then(|| quote!(__draft.ephemeral(true);)),
-    };
-    let content = match &attrs.with {
-        Some(module) => quote!(#module::encode(self, __draft)?;),
-        None => content(model, variant),
+        (None, _) => content(model, variant),
     };
     quote!(let __draft = #begin; #(#keys)* #ephemeral #content)
 }
 
-/// A reference to the field called `name`, or to that field of a newtype's payload.
-fn access(variant: &Variant<'_>, name: &str, written: Span) -> (TokenStream, Span) {
-    if let Some(field) = variant.field(name) {
-        let binding = binding(field);
-        return (quote!(#binding), at_type(field));
+/// A reference to a field of a newtype's payload, which an attribute names at `written`.
+fn inner_field(variant: &Variant<'_>, name: &str, written: Span) -> TokenStream {
+    let span = generated_at(written);
+    let payload = variant.newtype().map(|payload| Ident::new(&binding(payload).to_string(), span));
+    let name = Ident::new_raw(name, span);
+    quote_spanned!(span=> &#payload.#name)
+}
+
+fn ephemeral(variant: &Variant<'_>) -> Option<TokenStream> {
+    let Some(member) = &variant.attrs.ephemeral_if else {
+        return variant.attrs.has("ephemeral").then(|| quote!(true));
+    };
+    let name = member_name(member);
+    if let Some(field) = variant.field(&name) {
+        let (flag, binding) = (as_trait(field, "Flag"), binding(field));
+        return Some(quote!(#flag::is_set(#binding)));
     }
-    let span = Span::call_site().located_at(written);
-    let (payload, inner) = (variant.newtype().map(binding), Ident::new_raw(name, span));
-    (quote_spanned!(span=> &#payload.#inner), span)
+    let flag = inner_field(variant, &name, member.span());
+    Some(quote_spanned!(generated_at(member.span())=> <_ as __ai::Flag>::is_set(#flag)))
 }
 
 fn key(variant: &Variant<'_>, key: &Key) -> Option<TokenStream> {
@@ -75,42 +78,54 @@ fn key(variant: &Variant<'_>, key: &Key) -> Option<TokenStream> {
         if !literal.is_empty() {
             statements.extend(quote!(__key.push_str(#literal);));
         }
-        if let Some(name) = template.names.get(index) {
-            let (part, span) = access(variant, name, template.source.span());
-            statements
-                .extend(quote_spanned!(span=> __ai::push_key_part(__key, __ai::KeyProbe(#part).part());));
-        }
+        let Some(name) = template.names.get(index) else { continue };
+        let written = template.source.span();
+        let (part, span) = match variant.field(name) {
+            Some(field) => (binding(field).into_token_stream(), field.ty.span()),
+            None => (inner_field(variant, name, written), written),
+        };
+        let inferred = quote_spanned!(span=> _);
+        statements.extend(quote!(<#inferred as __ai::KeyPart>::push(__key, __ai::KeyProbe(#part).part());));
     }
     Some(statements)
 }
 
 fn content(model: &Enum<'_>, variant: &Variant<'_>) -> TokenStream {
     let (tag, event_type) = (&model.tag, field::event_type(variant));
-    let mut statements = match variant.newtype() {
-        Some(payload) if variant.is_whole() => {
-            let value = value(payload);
-            return quote_spanned!(at_type(payload)=> __draft.data(&__ai::tagged(#tag, #event_type, #value))?;);
-        }
-        _ if variant.is_whole() => quote!(__draft.put(__ai::Place::Property, #tag, #event_type)?;),
+    let type_place = if variant.is_whole() {
+        Some(Place::Property)
+    } else {
         // As the JS codecs do.
-        _ if variant.appends() && variant.attrs.fields.is_none() => {
-            quote!(__draft.put(__ai::Place::Field, #tag, #event_type)?;)
-        }
-        _ => TokenStream::new(),
+        (variant.appends() && variant.attrs.fields.is_none()).then_some(Place::Field)
     };
-    for field in &variant.fields {
-        let Some(place) = field.place else { continue };
-        let (span, name, value, at) = (at_type(field), field.name(), value(field), field::place(place));
-        statements.extend(match place {
-            _ if field.attrs.rest.is_some() => {
-                let taken = field::name_is_taken(model, variant, true);
-                quote_spanned!(span=> __draft.put_rest(#at, #value, #taken)?;)
-            }
-            Place::Body if variant.appends() => quote_spanned!(span=> __draft.text(#value);),
-            Place::Body => quote_spanned!(span=> __draft.data(#value)?;),
-            Place::Header => quote_spanned!(span=> __draft.header(#name, #value);),
-            _ => field::if_written(field, quote_spanned!(span=> __draft.put(#at, #name, #value)?;)),
-        });
+    let type_place = type_place.into_iter().map(field::place);
+    let fields = variant.fields.iter().filter_map(|field| put(model, variant, field));
+    quote! {
+        #(__draft.put(#type_place, #tag, #event_type)?;)*
+        #(#fields)*
+        __ai::Ok(())
     }
-    statements
+}
+
+fn put(model: &Enum<'_>, variant: &Variant<'_>, field: &Field<'_>) -> Option<TokenStream> {
+    let (name, binding, place) = (field.name(), binding(field), field::place(field.place?));
+    let write = field::write(field, "put", &quote!(__draft, #place, #name));
+    Some(match field.place? {
+        _ if field.attrs.rest.is_some() => {
+            let (rest, taken) =
+                (as_trait(field, "UnknownFields"), field::name_is_taken(model, variant, true));
+            quote!(#rest::put(#binding, __draft, #place, #taken)?;)
+        }
+        Place::Body if variant.appends() => {
+            let text = as_trait(field, "TextBody");
+            quote!(__draft.text(#text::as_text(#binding));)
+        }
+        Place::Body => quote!(#write?;),
+        Place::Header => {
+            let header = as_trait(field, "Header");
+            let wanted = field.serde.skip_if.iter().map(|skip| quote!(.filter(|_| !#skip(#binding))));
+            quote!(__draft.header(#name, &#header::to_header(#binding) #(#wanted)*);)
+        }
+        _ => field::if_written(field, &write),
+    })
 }

@@ -5,7 +5,8 @@ use quote::quote;
 
 use super::field::place;
 use crate::attr::KeyKind;
-use crate::model::{Enum, Variant, member_name};
+use crate::model::{Enum, Variant};
+use crate::syntax::member_name;
 
 pub(super) fn table(model: &Enum<'_>) -> TokenStream {
     let (id, tag) = (&model.attrs.id, &model.tag);
@@ -23,7 +24,7 @@ fn row(variant: &Variant<'_>) -> TokenStream {
         (None, [name, aliases @ ..]) => quote!(__ai::RowSpec::new(#name).aliases(&[#(#aliases),*])),
     };
     for key in &attrs.keys {
-        let template = key.template.as_ref().map(|template| &template.source);
+        let template = key.template.as_ref().map(|template| template.source.value());
         row.extend(match key.kind {
             KeyKind::Append => quote!(.append(#template)),
             KeyKind::Publish => quote!(.publish(#template)),
@@ -45,10 +46,7 @@ fn row(variant: &Variant<'_>) -> TokenStream {
     } else if !variant.is_whole() {
         row.extend(quote!(.layout(__ai::Layout::Split)));
     }
-    let named = variant
-        .fields
-        .iter()
-        .filter(|field| field.is_property() && !super::own_json::is_flattened(variant, field));
+    let named = variant.fields.iter().filter(|field| field.is_property() && variant.flattened().is_none());
     let fields: Vec<_> = named
         .filter_map(|field| {
             let (name, place) = (field.name(), place(field.place?));

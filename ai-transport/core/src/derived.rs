@@ -1,6 +1,10 @@
 //! What `#[derive(Codec)]` expands into, so that the code it generates can stay short.
 //!
 //! None of this is public API.
+//!
+//! Generated code reaches a field only as `<FieldType as Trait>::method`. A type that does not fit
+//! then gets the trait's own message, at the type, with no note about these internals; and since
+//! every use of it fails alike, the compiler prints the error once.
 
 use std::fmt::{Display, Write as _};
 pub use std::option::Option::{None, Some};
@@ -8,10 +12,12 @@ pub use std::result::Result::{self, Err, Ok};
 
 pub use serde;
 use serde::de::DeserializeOwned;
-use serde::ser::SerializeMap;
+use serde::ser::Error as _;
+pub use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 use serde_json::Map;
 pub use serde_json::Value;
+pub use serde_json::value::Serializer as ToValue;
 
 use crate::json;
 pub use crate::json::{Object, Property, Rest};
@@ -20,73 +26,252 @@ pub use crate::{
     Storage, Table, TextBody,
 };
 
+// The traits below have no supertraits, each of which would be an error of its own at every use.
+// So their methods are listed once, then declared in a trait and defined in its blanket impl.
+macro_rules! declare {
+    ($([$($signature:tt)*] $body:block)*) => { $($($signature)*;)* };
+}
+
+macro_rules! define {
+    ($([$($signature:tt)*] $body:block)*) => { $(#[inline] $($signature)* $body)* };
+}
+
+macro_rules! writing {
+    ($emit:ident) => {
+        $emit! {
+            [fn put(&self, draft: &mut Draft, place: Place, name: &str) -> Result<(), CodecError>] {
+                draft.put(place, name, self).map(drop)
+            }
+            [fn put_tagged(&self, draft: &mut Draft, tag: &str, event_type: &str) -> Result<(), CodecError>] {
+                draft.data(&tagged(tag, event_type, self)).map(drop)
+            }
+            [fn put_other(&self, out: &mut Encoder, table: &Table) -> Result<(), CodecError>] {
+                put_other(out, table, &serde_json::to_value(self)?)
+            }
+            [fn to_entry<M: SerializeMap>(&self, map: &mut M, name: &str) -> Result<(), M::Error>] {
+                map.serialize_entry(name, self)
+            }
+            [fn to_tagged<S: Serializer>(&self, out: S, tag: &str, event_type: &str) -> Result<S::Ok, S::Error>] {
+                tagged(tag, event_type, self).serialize(out)
+            }
+            [fn to_whole<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error>] {
+                self.serialize(out)
+            }
+        }
+    };
+}
+
+macro_rules! reading {
+    ($emit:ident) => {
+        $emit! {
+            [fn parse(value: &Property<'_>) -> Result<Self, CodecError>] {
+                value.parse()
+            }
+            [fn get(object: &Object<'_>, names: &[&str]) -> Result<Self, CodecError>] {
+                object.get(names)
+            }
+            [fn optional(object: &Object<'_>, names: &[&str]) -> Result<Option<Self>, CodecError>] {
+                object.optional(names)
+            }
+            [fn flattened(object: &Object<'_>) -> Result<Self, CodecError>] {
+                object.flatten()
+            }
+            [fn from_unknown(event: Map<String, Value>) -> Result<Self, CodecError>] {
+                Ok(serde_json::from_value(event.into())?)
+            }
+        }
+    };
+}
+
+/// Both directions in one trait, so that a type that has neither is one error.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot travel as JSON",
+    label = "a writer must serialize this, and a reader must deserialize it",
+    note = "derive `Serialize` and `Deserialize` for it, convert it with `#[serde(with = \"...\")]`, or keep it off the wire with `#[codec(skip)]`"
+)]
+pub trait Json: Sized {
+    writing!(declare);
+    reading!(declare);
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Serialize + DeserializeOwned> Json for T {
+    writing!(define);
+    reading!(define);
+}
+
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be written as JSON",
+    label = "a writer must serialize this",
+    note = "derive `Serialize` for it, or add `#[serde(serialize_with = \"...\")]`"
+)]
+pub trait ToJson {
+    writing!(declare);
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Serialize> ToJson for T {
+    writing!(define);
+}
+
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be read from JSON",
+    label = "a reader must deserialize this",
+    note = "derive `Deserialize` for it, or add `#[serde(deserialize_with = \"...\")]`"
+)]
+pub trait FromJson: Sized {
+    reading!(declare);
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: DeserializeOwned> FromJson for T {
+    reading!(define);
+}
+
+/// What a `serialize_with` function made of a field.
+pub struct Converted(pub serde_json::Result<Value>);
+
+impl Serialize for Converted {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.0.as_ref().map_err(S::Error::custom)?.serialize(serializer)
+    }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` has no default value",
+    label = "a reader must fill this field when it does not arrive",
+    note = "implement `Default` for it, wrap it in an `Option`, or add `#[serde(default = \"function\")]`"
+)]
+pub trait DefaultValue {
+    fn default_value() -> Self;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Default> DefaultValue for T {
+    #[inline]
+    fn default_value() -> Self {
+        T::default()
+    }
+}
+
+/// A `rest` field. `taken` says which of its entries would repeat a name that is already written.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot hold an event's unknown fields",
+    label = "a `rest` field must map names to any JSON",
+    note = "use `serde_json::Map<String, serde_json::Value>`"
+)]
+pub trait UnknownFields: Sized {
+    fn put(&self, draft: &mut Draft, place: Place, taken: impl Fn(&str) -> bool) -> Result<(), CodecError>;
+    fn to_entries<M: SerializeMap>(&self, map: &mut M, taken: impl Fn(&str) -> bool) -> Result<(), M::Error>;
+    fn unread(object: &Object<'_>) -> Result<Self, CodecError>;
+    fn from_unknown(event: Map<String, Value>, tag: &str) -> Self;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Rest> UnknownFields for T {
+    #[inline]
+    fn put(&self, draft: &mut Draft, place: Place, taken: impl Fn(&str) -> bool) -> Result<(), CodecError> {
+        draft.put_rest(place, self, taken).map(drop)
+    }
+
+    fn to_entries<M: SerializeMap>(&self, map: &mut M, taken: impl Fn(&str) -> bool) -> Result<(), M::Error> {
+        let mut unwritten = self.fields().filter(|(name, _)| !taken(name));
+        unwritten.try_for_each(|(name, value)| map.serialize_entry(name, value))
+    }
+
+    #[inline]
+    fn unread(object: &Object<'_>) -> Result<Self, CodecError> {
+        object.rest()
+    }
+
+    fn from_unknown(event: Map<String, Value>, tag: &str) -> Self {
+        let mut rest = Self::default();
+        for (name, value) in event.into_iter().filter(|(name, _)| name != tag) {
+            rest.keep(name, value);
+        }
+        rest
+    }
+}
+
 #[inline]
 pub fn key(draft: &mut Draft, kind: Option<KeyKind>) -> &mut String {
     draft.key_buffer(kind)
 }
 
-/// A field on its way into a key. The inherent methods win over the one of [`AnyKeyPart`], which
-/// is how an `Option` is told apart, whatever it is called in the source.
+/// A field on its way into a key. Where the inherent `part` applies, it wins over that of
+/// [`AnyKeyPart`], which is how an `Option` is told apart, whatever it is called in the source.
 pub struct KeyProbe<'a, T: ?Sized>(pub &'a T);
 
-impl<'a, T> KeyProbe<'a, Option<T>> {
+impl<T> KeyProbe<'_, T>
+where
+    Self: SpecialKeyPart,
+{
     #[inline]
-    pub fn part(self) -> Option<&'a T> {
+    pub fn part(&self) -> Option<&<Self as SpecialKeyPart>::Part> {
+        self.special_part()
+    }
+}
+
+pub trait SpecialKeyPart {
+    type Part;
+
+    fn special_part(&self) -> Option<&Self::Part>;
+}
+
+impl<T> SpecialKeyPart for KeyProbe<'_, Option<T>> {
+    type Part = T;
+
+    #[inline]
+    fn special_part(&self) -> Option<&T> {
         self.0.as_ref()
     }
 }
 
-impl<'a> KeyProbe<'a, String> {
+impl SpecialKeyPart for KeyProbe<'_, String> {
+    type Part = Self;
+
     #[inline]
-    #[expect(clippy::unnecessary_wraps, reason = "one signature for every probe")]
-    pub fn part(self) -> Option<Verbatim<'a>> {
-        Some(Verbatim(self.0))
+    fn special_part(&self) -> Option<&Self> {
+        Some(self)
     }
 }
 
-pub trait AnyKeyPart<'a, T: ?Sized> {
-    fn part(self) -> Option<&'a T>;
+pub trait AnyKeyPart<T: ?Sized> {
+    fn part(&self) -> Option<&T>;
 }
 
-impl<'a, T: ?Sized> AnyKeyPart<'a, T> for KeyProbe<'a, T> {
+impl<T: ?Sized> AnyKeyPart<T> for KeyProbe<'_, T> {
     #[inline]
-    fn part(self) -> Option<&'a T> {
+    fn part(&self) -> Option<&T> {
         Some(self.0)
     }
 }
 
-/// Skips the formatting machinery, which is slow for the commonest key.
-pub struct Verbatim<'a>(&'a str);
-
 #[diagnostic::on_unimplemented(
-    message = "this field cannot be part of a stream key",
+    message = "`{Self}` cannot be part of a stream key",
     label = "a key is text, and this type has no text form",
     note = "use a string, a number, another type that implements `Display`, or an `Option` of one"
 )]
 pub trait KeyPart {
-    fn push_to(self, key: &mut String);
+    fn push(key: &mut String, part: Option<&Self>);
 }
 
 #[diagnostic::do_not_recommend]
-impl<T: Display + ?Sized> KeyPart for &T {
+impl<T: Display + ?Sized> KeyPart for T {
     #[inline]
-    fn push_to(self, key: &mut String) {
-        let _ = write!(key, "{self}");
+    fn push(key: &mut String, part: Option<&Self>) {
+        if let Some(part) = part {
+            let _ = write!(key, "{part}");
+        }
     }
 }
 
+/// Skips the formatting machinery, which is slow for the commonest key.
 #[diagnostic::do_not_recommend]
-impl KeyPart for Verbatim<'_> {
+impl KeyPart for KeyProbe<'_, String> {
     #[inline]
-    fn push_to(self, key: &mut String) {
-        key.push_str(self.0);
-    }
-}
-
-#[inline]
-pub fn push_key_part(key: &mut String, part: Option<impl KeyPart>) {
-    if let Some(part) = part {
-        part.push_to(key);
+    fn push(key: &mut String, part: Option<&Self>) {
+        key.push_str(part.map_or("", |part| part.0));
     }
 }
 
@@ -145,66 +330,69 @@ pub fn in_family<'a>(table: &Table, pattern: &str, event_type: &'a str) -> Resul
     }
 }
 
-/// Begins the message of an `other` event.
+/// Begins the message of an `other` event, marked if its type's own row would misread it.
 pub fn other_message<'a>(out: &'a mut Encoder, table: &Table, event_type: &str) -> &'a mut Draft {
     let draft = out.message(event_type);
-    draft.whole = table
-        .row(event_type)
-        .is_some_and(|row| row.layout != Layout::Whole || row.storage == Storage::Skipped);
+    draft.whole = table.row(event_type).is_some_and(|row| {
+        let has_headers = row.fields.iter().any(|field| field.place == Place::Header);
+        row.layout != Layout::Whole || row.storage == Storage::Skipped || has_headers
+    });
     draft
 }
 
-pub fn encode_other(out: &mut Encoder, table: &Table, event: &impl Serialize) -> Result<(), CodecError> {
-    let event = serde_json::to_value(event)?;
+fn put_other(out: &mut Encoder, table: &Table, event: &Value) -> Result<(), CodecError> {
     let event_type = event.get(table.tag).and_then(Value::as_str).ok_or_else(|| {
         CodecError::new(format_args!("an event must be an object with a string `{}`", table.tag))
     })?;
-    other_message(out, table, event_type).data(&event).map(drop)
+    other_message(out, table, event_type).data(event).map(drop)
 }
 
-/// An event that no typed row takes: its type, and all its JSON.
-pub struct Unknown {
-    tag: &'static str,
-    json: Map<String, Value>,
+/// Every member of an event's own JSON, whatever a typed row has read of it.
+pub fn all_members(object: &Object<'_>) -> Result<Map<String, Value>, CodecError> {
+    object.reset();
+    object.rest()
 }
 
-impl Unknown {
-    pub fn from_row(row: Row<'_>, table: &Table) -> Result<Self, CodecError> {
-        Ok(Self { tag: table.tag, json: row.to_json(table)? })
-    }
-
-    pub fn from_object(object: &Object<'_>, tag: &'static str) -> Result<Self, CodecError> {
-        object.reset();
-        Ok(Self { tag, json: object.rest()? })
-    }
-
-    pub fn whole<T: DeserializeOwned>(self) -> Result<T, CodecError> {
-        Ok(serde_json::from_value(self.json.into())?)
-    }
-
-    pub fn rest<R: Rest>(self) -> R {
-        let mut rest = R::default();
-        for (name, value) in self.json.into_iter().filter(|(name, _)| name != self.tag) {
-            rest.keep(name, value);
-        }
-        rest
-    }
-}
-
-/// Keeps an `other` event from a typed row that would misread its body.
+/// Runs a typed row's decoder, unless the message is an `other` event that the row would misread.
 #[inline]
-pub fn not_marked_whole(row: Row<'_>) -> Result<(), CodecError> {
+pub fn typed<E>(
+    row: Row<'_>,
+    decode: impl FnOnce() -> Result<Option<E>, CodecError>,
+) -> Result<Option<E>, CodecError> {
     if row.extras.is_whole() {
         return Err(CodecError::new("its writer found that it does not fit its type"));
     }
-    Ok(())
+    decode()
+}
+
+/// Reads a body whose field has a default, which an empty body that does not parse stands for.
+#[inline]
+pub fn body<T>(
+    row: Row<'_>,
+    parse: impl Fn(&Property<'_>) -> Result<T, CodecError>,
+) -> Result<Option<T>, CodecError> {
+    row.read(parse).map(Some).or_else(|error| if row.text() == Some("") { Ok(None) } else { Err(error) })
+}
+
+/// Begins an event's own JSON.
+#[inline]
+pub fn begin_object<S: Serializer>(out: S, tag: &str, event_type: &str) -> Result<S::SerializeMap, S::Error> {
+    let mut map = out.serialize_map(None)?;
+    map.serialize_entry(tag, event_type)?;
+    Ok(map)
 }
 
 /// The type in an event's own JSON.
 #[inline]
-pub fn type_of<'a>(object: &'a Object<'_>, tag: &str) -> Result<&'a str, CodecError> {
-    let event_type = object.property(&[tag]).ok_or_else(|| json::missing(&[tag]))?;
-    event_type.as_str().ok_or_else(|| CodecError::new(format_args!("`{tag}` is not a string")))
+pub fn type_of<'a, E: serde::de::Error>(object: &'a Object<'_>, tag: &'static str) -> Result<&'a str, E> {
+    let event_type = object.property(&[tag]).ok_or_else(|| E::missing_field(tag))?;
+    event_type.as_str().ok_or_else(|| E::custom(format_args!("`{tag}` is not a string")))
+}
+
+/// Runs `decode`, so that its `?` ends only the attempt.
+#[inline]
+pub fn attempt<T>(decode: impl FnOnce() -> Result<T, CodecError>) -> Result<T, CodecError> {
+    decode()
 }
 
 #[cold]
@@ -216,14 +404,8 @@ pub fn required<T>(value: Option<T>, name: &str) -> Result<T, CodecError> {
     value.ok_or_else(|| json::missing(&[name]))
 }
 
-/// Runs a typed row's decoder, so that its `?` ends only the attempt.
-#[inline]
-pub fn attempt<T>(decode: impl FnOnce() -> Result<T, CodecError>) -> Result<T, CodecError> {
-    decode()
-}
-
 /// The payload of a newtype variant, with the tag among its fields.
-pub fn tagged<'a>(tag: &'a str, event_type: &'a str, payload: &'a impl Serialize) -> impl Serialize {
+fn tagged<'a>(tag: &'a str, event_type: &'a str, payload: &'a impl Serialize) -> impl Serialize {
     struct Entry<'a>(&'a str, &'a str);
 
     impl Serialize for Entry<'_> {
@@ -242,21 +424,3 @@ pub fn tagged<'a>(tag: &'a str, event_type: &'a str, payload: &'a impl Serialize
 
     Tagged { tag: Entry(tag, event_type), payload }
 }
-
-/// Serializes the fields of `rest` for which `written` is false.
-pub fn serialize_rest<M: SerializeMap>(
-    map: &mut M,
-    rest: &impl Rest,
-    written: impl Fn(&str) -> bool,
-) -> Result<(), M::Error> {
-    let mut unwritten = rest.fields().filter(|(name, _)| !written(name));
-    unwritten.try_for_each(|(name, value)| map.serialize_entry(name, value))
-}
-
-/// How many entries [`serialize_rest`] writes, for the formats that need to know first.
-pub fn rest_len(rest: &impl Rest, written: impl Fn(&str) -> bool) -> usize {
-    rest.fields().filter(|(name, _)| !written(name)).count()
-}
-
-/// The serializer that a `serialize_with` function is given.
-pub use serde_json::value::Serializer as ToValue;

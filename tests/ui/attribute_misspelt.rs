@@ -1,0 +1,12 @@
+use ai_transport::Codec;
+
+#[derive(Codec)]
+#[codec(id = "chat")]
+enum Chat {
+    #[codec(apend = "text:{id}", data = delta)]
+    Delta { id: String, delta: String },
+    #[codec(ends = "text:{id}")]
+    End { id: String },
+}
+
+fn main() {}

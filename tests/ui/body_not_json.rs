@@ -1,0 +1,12 @@
+use ai_transport::Codec;
+
+struct Usage;
+
+#[derive(Codec)]
+#[codec(id = "chat", serde)]
+enum Chat {
+    #[codec(data = usage)]
+    Finish { usage: Usage },
+}
+
+fn main() {}

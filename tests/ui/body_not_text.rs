@@ -1,0 +1,10 @@
+use ai_transport::Codec;
+
+#[derive(Codec)]
+#[codec(id = "chat", serde)]
+enum Chat {
+    #[codec(append = "audio", data = chunk)]
+    Audio { chunk: Vec<u8> },
+}
+
+fn main() {}

@@ -1,0 +1,13 @@
+use ai_transport::Codec;
+
+#[derive(Codec)]
+#[codec(id = "chat")]
+enum Chat {
+    Usage {
+        input: u32,
+        #[serde(rename = "input")]
+        output: u32,
+    },
+}
+
+fn main() {}

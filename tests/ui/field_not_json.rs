@@ -1,0 +1,11 @@
+use ai_transport::Codec;
+
+struct Usage;
+
+#[derive(Codec)]
+#[codec(id = "chat", serde)]
+enum Chat {
+    Finish { usage: Usage },
+}
+
+fn main() {}

@@ -1,0 +1,8 @@
+use ai_transport::Codec;
+
+#[derive(Codec)]
+enum Chat {
+    Done,
+}
+
+fn main() {}

@@ -1,0 +1,10 @@
+use ai_transport::Codec;
+
+#[derive(Codec)]
+#[codec(id = "chat")]
+enum Chat {
+    #[codec(data = 0)]
+    Token(#[serde(default)] String),
+}
+
+fn main() {}

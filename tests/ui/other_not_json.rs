@@ -1,0 +1,12 @@
+use ai_transport::Codec;
+
+struct Unknown;
+
+#[derive(Codec)]
+#[codec(id = "chat", serde)]
+enum Chat {
+    #[codec(other)]
+    Other(Unknown),
+}
+
+fn main() {}

@@ -1,0 +1,12 @@
+use ai_transport::Codec;
+
+#[derive(Codec)]
+#[codec(id = "chat", serde)]
+enum Chat {
+    Start {
+        #[codec(rest)]
+        rest: Vec<String>,
+    },
+}
+
+fn main() {}

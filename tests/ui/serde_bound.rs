@@ -1,0 +1,10 @@
+use ai_transport::Codec;
+
+#[derive(Codec)]
+#[codec(id = "chat")]
+#[serde(bound = "T: Clone")]
+enum Chat<T> {
+    Item { value: T },
+}
+
+fn main() {}

@@ -1,0 +1,10 @@
+use ai_transport::Codec;
+
+#[derive(Codec)]
+#[codec(id = "chat")]
+#[serde(tag = "type", content = "value")]
+enum Chat {
+    Done,
+}
+
+fn main() {}

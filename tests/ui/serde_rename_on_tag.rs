@@ -1,0 +1,14 @@
+use ai_transport::Codec;
+
+#[derive(Codec)]
+#[codec(id = "chat")]
+enum Chat {
+    #[codec(wildcard = "data-*")]
+    Data {
+        #[codec(tag)]
+        #[serde(rename = "name")]
+        kind: String,
+    },
+}
+
+fn main() {}

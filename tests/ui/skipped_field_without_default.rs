@@ -1,0 +1,14 @@
+use ai_transport::Codec;
+
+struct Trace;
+
+#[derive(Codec)]
+#[codec(id = "chat", serde)]
+enum Chat {
+    Start {
+        #[serde(skip)]
+        trace: Trace,
+    },
+}
+
+fn main() {}

@@ -1,0 +1,13 @@
+use ai_transport::Codec;
+
+#[derive(Codec)]
+#[codec(id = "chat")]
+enum Chat {
+    #[codec(wildcard = "data-*", headers(kind))]
+    Data {
+        #[codec(tag)]
+        kind: String,
+    },
+}
+
+fn main() {}

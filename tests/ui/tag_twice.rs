@@ -1,0 +1,15 @@
+use ai_transport::Codec;
+
+#[derive(Codec)]
+#[codec(id = "chat")]
+enum Chat {
+    #[codec(wildcard = "data-*")]
+    Data {
+        #[codec(tag)]
+        kind: String,
+        #[codec(tag)]
+        name: String,
+    },
+}
+
+fn main() {}

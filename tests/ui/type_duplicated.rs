@@ -1,0 +1,12 @@
+use ai_transport::Codec;
+
+#[derive(Codec)]
+#[codec(id = "chat")]
+#[serde(rename_all = "lowercase")]
+enum Chat {
+    Done,
+    #[serde(rename = "done")]
+    Finished,
+}
+
+fn main() {}

@@ -1,0 +1,14 @@
+use ai_transport::Codec;
+
+#[derive(Codec)]
+#[codec(id = "chat")]
+enum Chat {
+    #[serde(rename = "data")]
+    #[codec(wildcard = "data-*")]
+    Data {
+        #[codec(tag)]
+        kind: String,
+    },
+}
+
+fn main() {}

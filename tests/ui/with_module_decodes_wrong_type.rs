@@ -1,0 +1,22 @@
+use ai_transport::Codec;
+
+mod prompt {
+    use ai_transport::{CodecError, Draft, Row};
+
+    pub fn encode(_: &super::Chat, _: &mut Draft) -> Result<(), CodecError> {
+        Ok(())
+    }
+
+    pub fn decode(row: Row<'_>) -> Result<String, CodecError> {
+        row.data()
+    }
+}
+
+#[derive(Codec)]
+#[codec(id = "chat")]
+enum Chat {
+    #[codec(with = prompt)]
+    Prompt { text: String },
+}
+
+fn main() {}

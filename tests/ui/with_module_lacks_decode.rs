@@ -1,0 +1,18 @@
+use ai_transport::Codec;
+
+mod prompt {
+    use ai_transport::{CodecError, Draft};
+
+    pub fn encode(_: &super::Chat, _: &mut Draft) -> Result<(), CodecError> {
+        Ok(())
+    }
+}
+
+#[derive(Codec)]
+#[codec(id = "chat")]
+enum Chat {
+    #[codec(with = prompt)]
+    Prompt { text: String },
+}
+
+fn main() {}
