@@ -4,6 +4,7 @@
 
 pub mod ably_model;
 pub mod chat;
+pub mod codec_rig;
 pub mod conformance;
 pub mod js_writer;
 pub mod network;
