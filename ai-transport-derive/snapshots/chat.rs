@@ -51,12 +51,12 @@ const _: () = {
                     let __key = __ai::key(__draft, __ai::Some(__ai::KeyKind::Append));
                     __key.push_str("text:");
                     <_ as __ai::KeyPart>::push(__key, __ai::KeyProbe(__field_id).part());
-                    <String as __ai::Json>::put(
-                        __field_id,
-                        __draft,
-                        __ai::Place::Field,
-                        "id",
-                    )?;
+                    __draft
+                        .put_str(
+                            __ai::Place::Field,
+                            "id",
+                            <String as __ai::TextBody>::as_text(__field_id),
+                        );
                     __draft.text(<String as __ai::TextBody>::as_text(__field_delta));
                     __ai::Ok(())
                 }
@@ -65,12 +65,12 @@ const _: () = {
                     let __key = __ai::key(__draft, __ai::None);
                     __key.push_str("text:");
                     <_ as __ai::KeyPart>::push(__key, __ai::KeyProbe(__field_id).part());
-                    <String as __ai::Json>::put(
-                        __field_id,
-                        __draft,
-                        __ai::Place::Field,
-                        "id",
-                    )?;
+                    __draft
+                        .put_str(
+                            __ai::Place::Field,
+                            "id",
+                            <String as __ai::TextBody>::as_text(__field_id),
+                        );
                     __ai::Ok(())
                 }
                 Self::Usage {
@@ -78,7 +78,7 @@ const _: () = {
                     cached_tokens: ref __field_cached_tokens,
                 } => {
                     let __draft = __out.message("usage");
-                    __draft.put(__ai::Place::Property, "type", "usage")?;
+                    __draft.put_str(__ai::Place::Property, "type", "usage");
                     <u32 as __ai::Json>::put(
                         __field_input_tokens,
                         __draft,
@@ -118,7 +118,7 @@ const _: () = {
                             )
                         }
                         "text-delta" => {
-                            let __fields = __row.fields()?;
+                            let __fields = __row.fields();
                             __ai::Ok(
                                 __ai::Some(Self::TextDelta {
                                     id: <String as __ai::Json>::get(&__fields, &["id"])?,
@@ -128,7 +128,7 @@ const _: () = {
                             )
                         }
                         "text-end" => {
-                            let __fields = __row.fields()?;
+                            let __fields = __row.fields();
                             __ai::Ok(
                                 __ai::Some(Self::TextEnd {
                                     id: <String as __ai::Json>::get(&__fields, &["id"])?,

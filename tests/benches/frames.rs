@@ -53,9 +53,14 @@ struct Fields<S> {
     id: S,
 }
 
+/// The same few events over and over, so that each is in the cache, as one just made would be.
+fn reply(chunks: &[Chunk]) -> impl Iterator<Item = &Chunk> {
+    chunks.iter().cycle().take(DELTAS)
+}
+
 fn serde_encode(chunks: &[Chunk], mut send: impl FnMut(&[u8])) {
     let (mut out, mut len) = (Vec::new(), 0);
-    for (number, chunk) in chunks.iter().enumerate() {
+    for (number, chunk) in reply(chunks).enumerate() {
         let Chunk::TextDelta { id, delta, .. } = black_box(chunk) else { continue };
         len += delta.len();
         let ai = Tagged::TextDelta {
@@ -81,14 +86,34 @@ fn serde_encode(chunks: &[Chunk], mut send: impl FnMut(&[u8])) {
     }
 }
 
-/// The codec, the writer with all its rules, the frame, and the acknowledgement.
+/// The same work as `serde_encode`.
 fn encode(chunks: &[Chunk], mut send: impl FnMut(&[u8])) {
+    let (mut encoder, mut out, mut len) = (Encoder::default(), Vec::new(), 0);
+    for (number, chunk) in (0..).zip(reply(chunks)) {
+        let Chunk::TextDelta { delta, .. } = black_box(chunk) else { continue };
+        out.clear();
+        Frame::write_event(
+            &mut out,
+            black_box(CHANNEL),
+            Some(number),
+            black_box(chunk),
+            Some((black_box(SERIAL), len)),
+            &mut encoder,
+        )
+        .unwrap();
+        len += delta.len();
+        send(&out);
+    }
+}
+
+/// As a pipe does it: the codec, the writer with all its rules, the frame, and the acknowledgement.
+fn encode_with_writer(chunks: &[Chunk], mut send: impl FnMut(&[u8])) {
     let (mut encoder, mut out, now) = (Encoder::default(), Vec::new(), Duration::ZERO);
     let mut writer = Writer::new(&Chunk::TABLE, Limits::default(), Headers::new(), [0; 9]);
     encoder.encode(&Chunk::text_delta("t1", "")).and_then(|()| writer.push(&encoder)).unwrap();
     assert!(matches!(writer.poll(now), Step::Publish(_)));
     writer.published(now, Ok(vec![Some(SERIAL.into())]));
-    for (number, chunk) in (0..).zip(chunks) {
+    for (number, chunk) in (0..).zip(reply(chunks)) {
         encoder.encode(black_box(chunk)).and_then(|()| writer.push(&encoder)).unwrap();
         let Step::Mutate(append) = writer.poll(now) else { unreachable!("every delta is an append") };
         out.clear();
@@ -125,28 +150,34 @@ fn decode(frames: &[String], mut give: impl FnMut(Chunk)) {
 }
 
 fn main() {
-    let chunks: Vec<_> =
-        TOKENS.iter().cycle().take(DELTAS).map(|token| Chunk::text_delta("t1", *token)).collect();
+    let chunks = TOKENS.map(|token| Chunk::text_delta("t1", token));
     let (mut ours, mut theirs) = (Vec::new(), Vec::new());
     encode(&chunks, |frame| ours.push(String::from_utf8(frame.to_vec()).unwrap()));
     serde_encode(&chunks, |frame| theirs.push(serde_json::from_slice::<Value>(frame).unwrap()));
     assert!(ours.iter().map(|frame| serde_json::from_str::<Value>(frame).unwrap()).eq(theirs));
+    let mut same = ours.iter();
+    encode_with_writer(&chunks, |frame| assert_eq!(frame, same.next().unwrap().as_bytes()));
     let (frames, mut ours, mut theirs) = (ours, Vec::new(), Vec::new());
     decode(&frames, |chunk| ours.push(chunk));
     serde_decode(&frames, |chunk| theirs.push(chunk));
-    assert!(ours == chunks && theirs == chunks);
+    assert!(ours == theirs && ours.iter().eq(reply(&chunks)));
 
-    let [encoding, serde_encoding, decoding, serde_decoding] = race(
+    let [encoding, writing, serde_encoding, decoding, serde_decoding] = race(
         DELTAS * REPLIES,
         [
             &mut || (0..REPLIES).for_each(|_| encode(&chunks, |frame| _ = black_box(frame))),
+            &mut || (0..REPLIES).for_each(|_| encode_with_writer(&chunks, |frame| _ = black_box(frame))),
             &mut || (0..REPLIES).for_each(|_| serde_encode(&chunks, |frame| _ = black_box(frame))),
             &mut || (0..REPLIES).for_each(|_| decode(&frames, |chunk| _ = black_box(chunk))),
             &mut || (0..REPLIES).for_each(|_| serde_decode(&frames, |chunk| _ = black_box(chunk))),
         ],
     );
     println!("a frame of {} bytes", frames[DELTAS / 2].len());
-    for (name, ours, serde) in [("encode", encoding, serde_encoding), ("decode", decoding, serde_decoding)] {
+    for (name, ours, serde) in [
+        ("encode", encoding, serde_encoding),
+        ("encode with the writer", writing, serde_encoding),
+        ("decode with the decoder", decoding, serde_decoding),
+    ] {
         println!("{name}: {ours:.0} ns, serde {serde:.0} ns: {:.2} times as fast", serde / ours);
     }
 }

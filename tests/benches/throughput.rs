@@ -14,6 +14,7 @@ enum Tagged {
     TextStart { id: String },
     TextDelta { id: String, delta: String },
     TextEnd { id: String },
+    Finish,
 }
 
 /// If `one_by_one`, the source lets the reader run after every token, so that no deltas join.

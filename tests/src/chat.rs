@@ -103,7 +103,7 @@ impl Streamed for Chat {
             (Self::Handover { from, text, .. }, Self::Handover { from: same, text: more, .. })
                 if from == same =>
             {
-                text.push_str(more)
+                text.push_str(more);
             }
             _ => return false,
         }

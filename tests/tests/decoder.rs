@@ -179,7 +179,7 @@ fn a_frame_reads_back_as_written_whatever_came_before() {
     let (mut reader, frames) = (FrameReader::default(), sample_frames());
     for json in frames.iter().chain(&frames) {
         let (frame, mut again) = (reader.read(json).unwrap(), Vec::new());
-        Frame::write(&mut again, &frame.channel, frame.msg_serial, &frame.messages);
+        Frame::write(&mut again, &frame.channel, frame.msg_serial, frame.messages.iter().map(AsRef::as_ref));
         assert_eq!(String::from_utf8(again).unwrap(), *json);
         let pretty = serde_json::to_string_pretty(&serde_json::from_str::<Value>(json).unwrap()).unwrap();
         let value = |frame: &Frame| ai_transport_tests::wire::to_value(&frame.messages[0]);
@@ -222,8 +222,8 @@ fn damaged_frames_never_panic_and_only_valid_json_is_read() {
         let Ok(frame) = reader.read(&json) else { continue };
         assert!(serde_json::from_str::<serde::de::IgnoredAny>(&json).is_ok(), "{json}");
         for message in &frame.messages {
-            assert_eq!(Message::from_json(&message.to_json()).unwrap(), *message);
-            decoders.iter_mut().for_each(|decoder| read += decoder.decode(message.clone()).count());
+            assert_eq!(Message::from_json(&message.to_json()).unwrap(), **message);
+            read += decoders.iter_mut().map(|decoder| decoder.decode(message.clone()).count()).sum::<usize>();
         }
     }
     assert!(read > 10_000);

@@ -180,7 +180,7 @@ mod block {
 
     pub(super) fn decode(row: Row<'_>) -> Result<Nested, CodecError> {
         let delta = row.text().map_or_else(|| row.data(), |text| Ok(json!({ "text": text })))?;
-        Ok(Nested::Delta(Block { index: row.fields()?.get(&["index"])?, delta }))
+        Ok(Nested::Delta(Block { index: row.fields().get(&["index"])?, delta }))
     }
 }
 

@@ -189,7 +189,7 @@ async fn pipes_and_readers_on_many_threads_agree() {
             match reader.next().await.unwrap().unwrap() {
                 Delivery::Event { event: Chat::Done, .. } => done += 1,
                 Delivery::Event { event, message } => {
-                    by_pipe[message.extras.header::<usize>("pipe").unwrap()].push(event)
+                    by_pipe[message.extras.header::<usize>("pipe").unwrap()].push(event);
                 }
                 other => assert_eq!(other, Delivery::CaughtUp),
             }

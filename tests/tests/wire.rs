@@ -17,7 +17,7 @@ fn writes(channel: &AblyModel) -> Vec<Value> {
     let serials: Vec<_> =
         writes.iter().filter(|write| write["action"] == 0).map(|write| write["serial"].clone()).collect();
     let name = |serial: &mut Value| {
-        *serial = format!("S{}", serials.iter().position(|known| known == serial).unwrap() + 1).into()
+        *serial = format!("S{}", serials.iter().position(|known| known == serial).unwrap() + 1).into();
     };
     for write in &mut writes {
         write.pointer_mut("/extras/ai/ends").map(name);
@@ -218,7 +218,7 @@ async fn a_js_writers_repair_of_a_lost_append_folds_to_the_right_text() {
         match delivery {
             Delivery::Event { event, .. } => conversation.apply(&event).unwrap(),
             Delivery::Replaced { event, previous_len, .. } => {
-                conversation.replace(&event, previous_len).unwrap()
+                conversation.replace(&event, previous_len).unwrap();
             }
             other => panic!("{other:?}"),
         }

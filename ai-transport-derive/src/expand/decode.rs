@@ -73,8 +73,9 @@ fn typed(model: &Enum<'_>, variant: &Variant<'_>) -> TokenStream {
     let mut objects = TokenStream::new();
     for method in ["object", "fields", "headers"] {
         if variant.fields.iter().any(|field| source(field) == Some(method)) {
+            let can_fail = (method == "object").then(|| quote!(?));
             let (object, method) = (format_ident!("__{method}"), format_ident!("{method}"));
-            objects.extend(quote!(let #object = __row.#method()?;));
+            objects.extend(quote!(let #object = __row.#method() #can_fail;));
         }
     }
     // What takes all that is unread must not take the tag.

@@ -101,7 +101,7 @@ fn content(model: &Enum<'_>, variant: &Variant<'_>) -> TokenStream {
     let type_place = type_place.into_iter().map(field::place);
     let fields = variant.fields.iter().filter_map(|field| put(model, variant, field));
     quote! {
-        #(__draft.put(#type_place, #tag, #event_type)?;)*
+        #(__draft.put_str(#type_place, #tag, #event_type);)*
         #(#fields)*
         __ai::Ok(())
     }
@@ -126,6 +126,16 @@ fn put(model: &Enum<'_>, variant: &Variant<'_>, field: &Field<'_>) -> Option<Tok
             let wanted = field.serde.skip_if.iter().map(|skip| quote!(.filter(|_| !#skip(#binding))));
             quote!(__draft.header(#name, &#header::to_header(#binding) #(#wanted)*);)
         }
+        _ if is_plain_string(field) => {
+            let text = as_trait(field, "TextBody");
+            quote!(__draft.put_str(#place, #name, #text::as_text(#binding));)
+        }
         _ => field::if_written(field, &write),
     })
+}
+
+/// Ids are strings, and writing one without serde is several times faster.
+fn is_plain_string(field: &Field<'_>) -> bool {
+    let written_as_it_is = field.serde.serialize_with.is_none() && field.serde.skip_if.is_none();
+    written_as_it_is && !field.is_generic && field.ty.to_token_stream().to_string() == "String"
 }

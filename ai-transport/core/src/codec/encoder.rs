@@ -8,7 +8,7 @@ use super::{Codec, KeyKind};
 use crate::CodecError;
 use crate::json::{self, Rest};
 use crate::wire::parts::RESERVED_PREFIX;
-use crate::wire::{Data, Header, Headers};
+use crate::wire::{Data, Head, Header, HeaderValue, Headers};
 
 /// Holds the messages of one event. Reusing one for the next event reuses its buffers.
 #[derive(Debug, Default)]
@@ -32,12 +32,19 @@ impl Encoder {
     /// Begins a message of the given type: a plain publish with an empty body, until told otherwise.
     #[inline]
     pub fn message(&mut self, event_type: &str) -> &mut Draft {
+        let draft = self.next_draft();
+        draft.event_type.push_str(event_type);
+        draft
+    }
+
+    #[inline(never)]
+    fn next_draft(&mut self) -> &mut Draft {
         if self.used == self.drafts.len() {
             self.drafts.push(Draft::default());
         }
         self.used += 1;
         let draft = &mut self.drafts[self.used - 1];
-        draft.reset(event_type);
+        draft.reset();
         draft
     }
 
@@ -118,9 +125,8 @@ pub struct Draft {
 
 impl Draft {
     #[inline]
-    fn reset(&mut self, event_type: &str) {
+    fn reset(&mut self) {
         self.event_type.clear();
-        self.event_type.push_str(event_type);
         self.body = Body::Text;
         self.text.clear();
         self.json.clear();
@@ -217,13 +223,38 @@ impl Draft {
         name: &str,
         value: &(impl Serialize + ?Sized),
     ) -> Result<&mut Self, CodecError> {
+        if let Some(out) = self.begin_member(place, name) {
+            let start = out.len();
+            serde_json::to_writer(&mut *out, value).map_err(|error| CodecError::from(error).within(name))?;
+            let is_empty = place == Place::Each && matches!(&out[start..], b"null" | b"[]" | b"{}" | b"\"\"");
+            return Ok(self.end_member(place, is_empty));
+        }
+        if place == Place::Body {
+            return self.data(value);
+        }
+        let header: HeaderValue = serde_json::from_value(serde_json::to_value(value)?)
+            .map_err(|_| CodecError::new(format_args!("header `{name}` is not a scalar")))?;
+        Ok(self.header(name, &header))
+    }
+
+    /// As [`put`](Self::put), and faster, for a string.
+    #[expect(clippy::inline_always, reason = "a constant name or value is then copied with no scan")]
+    #[inline(always)]
+    pub fn put_str(&mut self, place: Place, name: &str, value: &str) -> &mut Self {
+        match self.begin_member(place, name) {
+            Some(out) => json::write_str(out, value),
+            None if place == Place::Body => return self.text(value),
+            None => return self.header(name, value),
+        }
+        self.end_member(place, value.is_empty())
+    }
+
+    /// Writes a member's name, and gives the buffer for its value, if `place` is in an object's text.
+    #[expect(clippy::inline_always, reason = "as `put_str`")]
+    #[inline(always)]
+    fn begin_member(&mut self, place: Place, name: &str) -> Option<&mut Vec<u8>> {
         let out = match place {
-            Place::Body => return self.data(value),
-            Place::Header => {
-                let header: crate::HeaderValue = serde_json::from_value(serde_json::to_value(value)?)
-                    .map_err(|_| CodecError::new(format_args!("header `{name}` is not a scalar")))?;
-                return Ok(self.header(name, &header));
-            }
+            Place::Body | Place::Header => return None,
             Place::Property => {
                 if self.body == Body::Properties {
                     self.json.pop();
@@ -238,14 +269,17 @@ impl Draft {
             Place::Latest => &mut self.latest,
         };
         json::write_name(out, name);
-        let start = out.len();
-        serde_json::to_writer(&mut *out, value).map_err(|error| CodecError::from(error).within(name))?;
+        Some(out)
+    }
+
+    #[inline]
+    fn end_member(&mut self, place: Place, is_empty: bool) -> &mut Self {
         match place {
-            Place::Property => out.push(b'}'),
-            Place::Each => self.alone |= !matches!(&out[start..], b"null" | b"[]" | b"{}" | b"\"\""),
+            Place::Property => self.json.push(b'}'),
+            Place::Each => self.alone |= !is_empty,
             _ => {}
         }
-        Ok(self)
+        self
     }
 
     /// Puts the fields of `rest` in the given place, except those for which `written` is true.
@@ -267,10 +301,29 @@ impl Draft {
         self.has_ends.then_some(&*self.ends)
     }
 
-    pub(crate) fn to_data(&self) -> Data {
+    /// The body, and whether it is JSON.
+    #[inline]
+    pub(crate) fn body(&self) -> (&str, bool) {
         match self.body {
-            Body::Text => Data::text(&*self.text),
-            _ => Data::Json(str::from_utf8(&self.json).unwrap_or_default().into()),
+            Body::Text => (&self.text, false),
+            _ => (str::from_utf8(&self.json).unwrap_or_default(), true),
+        }
+    }
+
+    pub(crate) fn to_data(&self) -> Data {
+        let (body, is_json) = self.body();
+        if is_json { Data::Json(body.into()) } else { Data::text(body) }
+    }
+
+    #[inline]
+    pub(crate) fn head<'a>(&'a self, codec: &'a str, headers: &'a Headers) -> Head<'a> {
+        Head {
+            codec,
+            event_type: &self.event_type,
+            fields: &self.fields,
+            headers,
+            ephemeral: self.ephemeral,
+            whole: self.whole,
         }
     }
 

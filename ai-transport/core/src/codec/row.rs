@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 
 use super::{Place, Table};
 use crate::CodecError;
-use crate::json::{Object, Property};
+use crate::json::{Member, Object, Property};
 use crate::wire::Extras;
 
 /// One message, as [`Codec::decode`](super::Codec::decode) sees it.
@@ -55,17 +55,17 @@ impl<'a> Row<'a> {
         if !self.is_json {
             return Err(CodecError::new("data is text where an object is expected"));
         }
-        Object::parse(self.body).map_err(|error| error.within("data"))
+        Member::split(self.body).map(Object::new).map_err(|error| error.within("data"))
     }
 
     /// `extras.ai.fields`.
     #[inline]
-    pub fn fields(&self) -> Result<Object<'a>, CodecError> {
+    pub fn fields(&self) -> Object<'a> {
         self.extras.fields()
     }
 
     /// `extras.headers`, with those of the adaptor and of the call.
-    pub fn headers(&self) -> Result<Object<'a>, CodecError> {
+    pub fn headers(&self) -> Object<'a> {
         self.extras.headers()
     }
 
@@ -84,14 +84,14 @@ impl<'a> Row<'a> {
         let fields = row.map_or(&[][..], |row| row.fields);
         let placed = |place| fields.iter().filter(move |field| field.place == place);
         let body_name = placed(Place::Body).next().map(|field| field.name);
-        let mut event: Map<String, Value> = self.fields()?.rest()?;
+        let mut event: Map<String, Value> = self.fields().rest()?;
         match (self.data()?, body_name) {
             (Value::Object(whole), None) => event.extend(whole),
             (Value::String(text), None) if text.is_empty() => {}
             (body, name) => _ = event.insert(name.unwrap_or("data").into(), body),
         }
         for field in placed(Place::Header) {
-            if let Some(value) = self.headers()?.property(&[field.name]) {
+            if let Some(value) = self.headers().property(&[field.name]) {
                 event.insert(field.name.into(), value.parse()?);
             }
         }

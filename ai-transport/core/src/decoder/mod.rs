@@ -116,11 +116,10 @@ impl<E: Codec> Decoder<E> {
     /// The next delivery of the messages that it has been fed.
     #[inline]
     pub fn next_delivery(&mut self) -> Option<Delivery<E>> {
-        let delivery = self.deliveries.pop_front();
-        if self.deliveries.is_empty() {
+        if self.deliveries.len() == 1 {
             self.half_read = None;
         }
-        delivery
+        self.deliveries.pop_front()
     }
 
     /// The place just after the last delivery, if each message's were taken before the next came.

@@ -3,15 +3,17 @@
 mod object;
 mod property;
 mod scanner;
+mod write;
 
 use std::borrow::Cow;
 
 use serde::de::DeserializeOwned;
 
-pub(crate) use self::object::missing;
+pub(crate) use self::object::{Member, missing};
 pub use self::object::{Object, Rest};
 pub use self::property::Property;
-pub(crate) use self::scanner::{Scanner, leading_number};
+pub(crate) use self::scanner::{Scanner, leading_number, members};
+pub(crate) use self::write::{write_between, write_name, write_str, write_u64};
 
 /// How many arrays and objects may nest in an event.
 ///
@@ -45,59 +47,6 @@ pub(crate) fn well_formed(json: &str) -> Cow<'_, str> {
         }
     }
     fixed
-}
-
-/// How many bytes come before the first that a JSON string must escape. It looks at eight at a time.
-#[inline]
-fn plain_len(bytes: &[u8]) -> usize {
-    const ONES: u64 = u64::MAX / 0xff;
-    let (words, tail) = bytes.as_chunks::<8>();
-    for (index, word) in words.iter().enumerate() {
-        let word = u64::from_le_bytes(*word);
-        // The first byte that is below `limit` borrows, which sets its top bit.
-        let below = |word: u64, limit: u8| word.wrapping_sub(ONES * u64::from(limit)) & !word;
-        let equal = |byte: u8| below(word ^ (ONES * u64::from(byte)), 1);
-        let found = (below(word, b' ') | equal(b'"') | equal(b'\\')) & (ONES << 7);
-        if found != 0 {
-            return index * 8 + found.trailing_zeros() as usize / 8;
-        }
-    }
-    words.len() * 8 + tail.iter().take_while(|&&byte| byte >= b' ' && byte != b'"' && byte != b'\\').count()
-}
-
-/// Writes `text` as a JSON string.
-#[expect(clippy::inline_always, reason = "a constant then needs no scan, and no call to copy it")]
-#[inline(always)]
-pub(crate) fn write_str(out: &mut Vec<u8>, text: &str) {
-    if plain_len(text.as_bytes()) == text.len() {
-        out.push(b'"');
-        out.extend_from_slice(text.as_bytes());
-        out.push(b'"');
-    } else {
-        write_escaped(out, text);
-    }
-}
-
-#[inline(never)]
-fn write_escaped(out: &mut Vec<u8>, text: &str) {
-    // Neither a string nor a `Vec` can make this fail.
-    let _ = serde_json::to_writer(out, text);
-}
-
-/// Writes `"name":`, after a comma unless it is the first member of its object.
-#[expect(clippy::inline_always, reason = "as `write_str`")]
-#[inline(always)]
-pub(crate) fn write_name(out: &mut Vec<u8>, name: &str) {
-    if !matches!(out.last(), None | Some(b'{')) {
-        out.push(b',');
-    }
-    write_str(out, name);
-    out.push(b':');
-}
-
-#[inline]
-pub(crate) fn write_u64(out: &mut Vec<u8>, number: u64) {
-    out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
 }
 
 /// JSON that this crate wrote, which is always UTF-8.
@@ -144,12 +93,23 @@ mod tests {
 
     #[test]
     fn any_character_anywhere_is_written_as_serde_json_writes_it() {
-        for (letter, at) in ('\0'..'\u{200}').flat_map(|letter| (0..19).map(move |at| (letter, at))) {
-            let (mut text, mut json) = ("x".repeat(18), Vec::new());
-            text.insert(at, letter);
+        for (letter, at) in ('\0'..'\u{200}').flat_map(|letter| (0..400).map(move |at| (letter, at))) {
+            let (mut text, mut json) = ("x".repeat(at / 20), Vec::new());
+            text.insert((at % 20).min(at / 20), letter);
             write_str(&mut json, &text);
             assert_eq!(json, serde_json::to_vec(&text).unwrap());
             assert_eq!(Scanner::new(&into_string(json)).string().unwrap(), text);
+        }
+    }
+
+    #[test]
+    fn numbers_of_every_length_are_written_and_read() {
+        for number in (0..19).flat_map(|zeros| [10_u64.pow(zeros) - 1, 10_u64.pow(zeros)]).chain([u64::MAX]) {
+            let mut json = Vec::new();
+            write_u64(&mut json, number);
+            assert_eq!(json, number.to_string().as_bytes());
+            json.push(b',');
+            assert_eq!(Scanner::new(&into_string(json)).number_or_skip().unwrap(), Some(number));
         }
     }
 

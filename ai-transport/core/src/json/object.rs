@@ -19,46 +19,70 @@ use crate::CodecError;
 /// Each lookup takes `names`: a field's wire name, then its aliases.
 #[derive(Debug, Default)]
 pub struct Object<'a> {
-    members: SmallVec<[Member<'a>; 4]>,
+    /// One of these two is empty.
+    own: Vec<Member<'a>>,
+    shared: &'a [Member<'a>],
+    /// A bit for each member that has been read.
+    read: SmallVec<[Cell<u64>; 1]>,
 }
 
 #[derive(Debug)]
-struct Member<'a> {
+pub(crate) struct Member<'a> {
     name: Cow<'a, str>,
     value: Property<'a>,
-    read: Cell<bool>,
+}
+
+/// Enough for most events, so that splitting one allocates once.
+const USUAL_MEMBERS: usize = 8;
+
+impl<'a> Member<'a> {
+    /// Splits the text of an object.
+    pub(crate) fn split(json: &'a str) -> Result<Vec<Self>, CodecError> {
+        let (mut scanner, mut members) = (Scanner::new(json), Vec::with_capacity(USUAL_MEMBERS));
+        scanner.object(|scanner, name| {
+            match scanner.take_plain_string() {
+                Some(string) => members.push(Self { name, value: Property::string(string) }),
+                None => members.push(Self { name, value: Property::json(scanner.raw()?) }),
+            }
+            Ok(())
+        })?;
+        scanner.finish().map(|()| members)
+    }
+
+    pub(crate) fn into_owned(self) -> Member<'static> {
+        Member { name: self.name.into_owned().into(), value: self.value.into_owned() }
+    }
 }
 
 impl<'a> Object<'a> {
-    /// Splits the text of an object.
     #[inline]
-    pub(crate) fn parse(json: &'a str) -> Result<Self, CodecError> {
-        let mut object = Self::default();
-        let mut scanner = Scanner::new(json);
-        scanner.object(|scanner, name| {
-            let value = match scanner.peek()? {
-                b'"' => Property::string(scanner.string()?),
-                _ => Property::json(scanner.raw()?),
-            };
-            object.push(name, value);
-            Ok(())
-        })?;
-        scanner.finish()?;
-        Ok(object)
+    pub(crate) fn new(members: Vec<Member<'a>>) -> Self {
+        Self { read: no_bits(members.len()), own: members, shared: &[] }
     }
 
     #[inline]
-    fn push(&mut self, name: Cow<'a, str>, value: Property<'a>) {
-        self.members.push(Member { name, value, read: Cell::new(false) });
+    pub(crate) fn shared(members: &'a [Member<'a>]) -> Self {
+        Self { read: no_bits(members.len()), own: Vec::new(), shared: members }
+    }
+
+    #[inline]
+    fn members(&self) -> impl Iterator<Item = (usize, &Member<'a>)> {
+        if self.own.is_empty() { self.shared } else { &self.own[..] }.iter().enumerate()
+    }
+
+    #[inline]
+    fn mark(&self, index: usize, read: bool) {
+        let (bits, bit) = (&self.read[index / 64], 1 << (index % 64));
+        bits.set(if read { bits.get() | bit } else { bits.get() & !bit });
     }
 
     /// Of repeated names the last counts, as in JavaScript.
     #[inline]
-    fn find(&self, names: &[&str]) -> Option<&Member<'a>> {
+    fn find(&self, names: &[&str]) -> Option<(usize, &Property<'a>)> {
         let mut found = None;
-        for member in self.members.iter().filter(|member| names.contains(&&*member.name)) {
-            member.read.set(true);
-            found = Some(member);
+        for (index, member) in self.members().filter(|(_, member)| names.contains(&&*member.name)) {
+            self.mark(index, true);
+            found = Some((index, &member.value));
         }
         found
     }
@@ -66,7 +90,7 @@ impl<'a> Object<'a> {
     /// The member's value, if it is there.
     #[inline]
     pub fn property(&self, names: &[&str]) -> Option<&Property<'a>> {
-        self.find(names).map(|member| &member.value)
+        self.find(names).map(|(_, value)| value)
     }
 
     /// Reads a member. A missing one is an error, unless `T` is an `Option`.
@@ -83,11 +107,11 @@ impl<'a> Object<'a> {
     pub fn optional<T: DeserializeOwned>(&self, names: &[&str]) -> Result<Option<T>, CodecError> {
         match self.find(names) {
             None => Ok(None),
-            Some(member) if member.value.is_null() => {
-                member.read.set(false);
+            Some((index, value)) if value.is_null() => {
+                self.mark(index, false);
                 Ok(None)
             }
-            Some(member) => member.value.parse().map_err(|error| in_field(error, names)),
+            Some((_, value)) => value.parse().map_err(|error| in_field(error, names)),
         }
     }
 
@@ -102,8 +126,8 @@ impl<'a> Object<'a> {
     }
 
     fn unread(&self) -> impl Iterator<Item = (&str, &Property<'a>)> {
-        let unread = self.members.iter().filter(|member| !member.read.get());
-        unread.map(|member| (&*member.name, &member.value))
+        let unread = self.members().filter(|(index, _)| self.read[index / 64].get() >> (index % 64) & 1 == 0);
+        unread.map(|(_, member)| (&*member.name, &member.value))
     }
 
     /// Every member that nothing has read.
@@ -128,8 +152,13 @@ impl<'a> Object<'a> {
 
     /// Makes every member count as unread again.
     pub fn reset(&self) {
-        self.members.iter().for_each(|member| member.read.set(false));
+        self.read.iter().for_each(|bits| bits.set(0));
     }
+}
+
+#[inline]
+fn no_bits(count: usize) -> SmallVec<[Cell<u64>; 1]> {
+    if count <= 64 { [Cell::new(0)].into() } else { vec![Cell::new(0); count.div_ceil(64)].into() }
 }
 
 #[cold]
@@ -180,12 +209,12 @@ impl<'de> Visitor<'de> for ObjectVisitor {
 
     #[inline]
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Object<'de>, A::Error> {
-        let mut object = Object::default();
+        let mut members = Vec::with_capacity(USUAL_MEMBERS);
         while let Some((name, value)) = map.next_entry::<Property<'de>, _>()? {
             let name = name.into_string().ok_or_else(|| de::Error::custom("a key is not a string"))?;
-            object.push(name, value);
+            members.push(Member { name, value });
         }
-        Ok(object)
+        Ok(Object::new(members))
     }
 }
 

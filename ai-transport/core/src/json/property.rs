@@ -16,12 +16,12 @@ pub struct Property<'a>(Form<'a>);
 #[derive(Debug, Clone)]
 enum Form<'a> {
     String(Cow<'a, str>),
-    Json(&'a str),
+    Json(Cow<'a, str>),
     Value(Value),
 }
 
 impl<'a> Property<'a> {
-    pub(crate) const NULL: Self = Self(Form::Json("null"));
+    pub(crate) const NULL: Self = Self(Form::Json(Cow::Borrowed("null")));
 
     pub(crate) fn string(string: impl Into<Cow<'a, str>>) -> Self {
         Self(Form::String(string.into()))
@@ -29,7 +29,7 @@ impl<'a> Property<'a> {
 
     /// `json` must be one value.
     pub(crate) fn json(json: &'a str) -> Self {
-        Self(Form::Json(json))
+        Self(Form::Json(json.into()))
     }
 
     pub(crate) fn as_str(&self) -> Option<&str> {
@@ -40,7 +40,19 @@ impl<'a> Property<'a> {
     }
 
     pub(crate) fn is_null(&self) -> bool {
-        matches!(self.0, Form::Json("null") | Form::Value(Value::Null))
+        match &self.0 {
+            Form::String(_) => false,
+            Form::Json(json) => json == "null",
+            Form::Value(value) => value.is_null(),
+        }
+    }
+
+    pub(super) fn into_owned(self) -> Property<'static> {
+        Property(match self.0 {
+            Form::String(string) => Form::String(string.into_owned().into()),
+            Form::Json(json) => Form::Json(json.into_owned().into()),
+            Form::Value(value) => Form::Value(value),
+        })
     }
 
     /// Reads the value as a `T`.

@@ -3,15 +3,44 @@
 //! Compact objects, plain strings and whole numbers, which is all that a delta's frame holds, are
 //! stepped over here. Everything else, and every error, is jiter's.
 
+#![expect(clippy::inline_always, reason = "a call costs as much as the few bytes that each step reads")]
+
 use std::borrow::Cow;
 use std::ops::Range;
 
 use jiter::{Jiter, JiterError};
 
-use super::plain_len;
+use super::write::plain_len;
 use crate::CodecError;
 
 type Result<T> = std::result::Result<T, CodecError>;
+
+/// Reads an object. Each arm consumes the value of its member, and other members are skipped.
+///
+/// A name is compared where it stands, which is much faster than first finding where it ends.
+macro_rules! members {
+    ($scanner:ident { $($name:literal => $read:expr,)* }) => {{
+        let mut opener = b'{';
+        loop {
+            let next = $scanner.remaining().strip_prefix(&[opener]).unwrap_or_default();
+            let slow;
+            let name = $(if next.starts_with(concat!("\"", $name, "\":").as_bytes()) {
+                $scanner.advance($name.len() + 4);
+                $name
+            } else)* {
+                let Some(name) = $scanner.name(opener)? else { break };
+                slow = name;
+                &*slow
+            };
+            match name {
+                $($name => $read,)*
+                _ => _ = $scanner.skip()?,
+            }
+            opener = b',';
+        }
+    }};
+}
+pub(crate) use members;
 
 pub(crate) struct Scanner<'a> {
     text: &'a str,
@@ -57,11 +86,11 @@ impl<'a> Scanner<'a> {
     }
 
     /// The string whose opening quote is `offset` bytes ahead, if it has no escapes.
-    #[inline]
+    #[inline(always)]
     fn plain_string(&self, offset: usize) -> Option<&'a str> {
-        let [b'"', content @ ..] = self.remaining().get(offset..)? else { return None };
-        let (start, len) = (self.position + offset + 1, plain_len(content));
-        (content.get(len) == Some(&b'"')).then(|| self.slice(start..start + len))
+        let content = self.text.get(self.position + offset..)?.strip_prefix('"')?;
+        let (string, after) = content.split_at_checked(plain_len(content.as_bytes()))?;
+        after.starts_with('"').then_some(string)
     }
 
     /// The first byte of the next value.
@@ -73,34 +102,41 @@ impl<'a> Scanner<'a> {
         }
     }
 
+    /// Passes over `bytes`, if they come next.
+    #[inline]
+    fn eat(&mut self, bytes: &[u8]) -> bool {
+        let found = self.remaining().starts_with(bytes);
+        if found {
+            self.advance(bytes.len());
+        }
+        found
+    }
+
+    /// The name of an object's next member, which follows `opener`: `{` or, after the first, `,`.
+    #[inline(always)]
+    pub(crate) fn name(&mut self, opener: u8) -> Result<Option<Cow<'a, str>>> {
+        if opener == b',' && self.eat(b"}") {
+            return Ok(None);
+        }
+        if let Some(name) = self.take_plain_name(opener) {
+            return Ok(Some(name.into()));
+        }
+        let next_name = if opener == b'{' { Jiter::next_object } else { Jiter::next_key };
+        self.jiter(|jiter| Ok(next_name(jiter)?.map(|name| name.to_owned().into())))
+    }
+
     /// Calls `member` with each name of an object. It must consume the value.
     #[inline]
     pub(crate) fn object(
         &mut self,
         mut member: impl FnMut(&mut Self, Cow<'a, str>) -> Result<()>,
     ) -> Result<()> {
-        let mut before_name = b'{';
-        loop {
-            let next = self.remaining();
-            let name = if next.first() == Some(&before_name)
-                && let Some(name) = self.plain_string(1)
-                && next.get(name.len() + 3) == Some(&b':')
-            {
-                self.advance(name.len() + 4);
-                Cow::Borrowed(name)
-            } else if before_name == b',' && next.first() == Some(&b'}') {
-                self.advance(1);
-                return Ok(());
-            } else {
-                let next_name = if before_name == b'{' { Jiter::next_object } else { Jiter::next_key };
-                match self.jiter(|jiter| Ok(next_name(jiter)?.map(str::to_owned)))? {
-                    Some(name) => Cow::Owned(name),
-                    None => return Ok(()),
-                }
-            };
+        let mut opener = b'{';
+        while let Some(name) = self.name(opener)? {
             member(self, name)?;
-            before_name = b',';
+            opener = b',';
         }
+        Ok(())
     }
 
     /// Calls `element` at each element of an array. It must consume the value.
@@ -113,27 +149,41 @@ impl<'a> Scanner<'a> {
         }
         loop {
             element(self)?;
-            if self.remaining().starts_with(b"]") {
-                self.advance(1);
-                return Ok(());
-            } else if self.jiter(Jiter::array_step)?.is_none() {
+            if self.eat(b"]") || self.jiter(Jiter::array_step)?.is_none() {
                 return Ok(());
             }
         }
     }
 
+    /// Takes the next value only if it is a string with no escapes.
+    #[inline(always)]
+    pub(crate) fn take_plain_string(&mut self) -> Option<&'a str> {
+        self.plain_string(0).inspect(|string| self.advance(string.len() + 2))
+    }
+
     #[inline]
     pub(crate) fn string(&mut self) -> Result<Cow<'a, str>> {
-        let Some(string) = self.plain_string(0) else {
-            return self.jiter(|jiter| Ok(jiter.next_str()?.to_owned().into()));
-        };
-        self.advance(string.len() + 2);
-        Ok(string.into())
+        match self.take_plain_string() {
+            Some(string) => Ok(string.into()),
+            None => self.jiter(|jiter| Ok(jiter.next_str()?.to_owned().into())),
+        }
+    }
+
+    /// Takes the next name only if it has no escapes and no white space around it.
+    #[inline(always)]
+    fn take_plain_name(&mut self, opener: u8) -> Option<&'a str> {
+        let next = self.remaining();
+        let name =
+            self.plain_string(1).filter(|name| next[0] == opener && next.get(name.len() + 3) == Some(&b':'));
+        name.inspect(|name| self.advance(name.len() + 4))
     }
 
     /// The next value if it is a string. Anything else is skipped.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn string_or_skip(&mut self) -> Result<Option<Cow<'a, str>>> {
+        if let Some(string) = self.take_plain_string() {
+            return Ok(Some(string.into()));
+        }
         if self.peek()? == b'"' { self.string().map(Some) } else { self.skip().map(|_| None) }
     }
 
@@ -153,9 +203,8 @@ impl<'a> Scanner<'a> {
     pub(crate) fn skip(&mut self) -> Result<Range<usize>> {
         self.peek()?;
         let start = self.position;
-        match self.plain_string(0) {
-            Some(string) => self.advance(string.len() + 2),
-            None => self.jiter(Jiter::next_skip)?,
+        if self.take_plain_string().is_none() {
+            self.jiter(Jiter::next_skip)?;
         }
         Ok(start..self.position)
     }

@@ -3,13 +3,14 @@
 use std::fmt;
 use std::ops::Range;
 use std::str::FromStr;
-use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 
 use serde::de::DeserializeOwned;
 
-use super::{Headers, Serial};
+use super::Serial;
 use crate::CodecError;
-use crate::json::{self, Object, Scanner};
+use crate::json::{self, Member, Object, Scanner};
 
 /// The `extras` object of a [`Message`](super::Message). The default is to have none.
 ///
@@ -18,25 +19,33 @@ use crate::json::{self, Object, Scanner};
 #[derive(Clone, Default)]
 pub struct Extras {
     shared: Option<Arc<Shared>>,
-    /// Stands for the digits at `Shared::len`.
+    /// Stands for the digits at `Places::len`.
     len: u64,
 }
 
-#[derive(Default)]
 struct Shared {
     /// The JSON, followed by those of its strings that had to be unescaped.
     text: String,
     end: usize,
-    codec: Option<Range<usize>>,
-    event_type: Option<Range<usize>>,
-    fields: Option<Range<usize>>,
-    headers: Option<Range<usize>>,
-    part: Option<Range<usize>>,
-    len: Option<Range<usize>>,
+    places: Places,
     ends: Option<Serial>,
-    stream: bool,
-    whole: bool,
-    ephemeral: bool,
+    /// A stream's fields are kept split once they are read a second time.
+    fields: OnceLock<Box<[Member<'static>]>>,
+    fields_read: AtomicBool,
+}
+
+/// Where each value stands in the JSON, and which flags are set.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Places {
+    pub(super) codec: Option<Range<usize>>,
+    pub(super) event_type: Option<Range<usize>>,
+    pub(super) fields: Option<Range<usize>>,
+    pub(super) headers: Option<Range<usize>>,
+    pub(super) part: Option<Range<usize>>,
+    pub(super) len: Option<Range<usize>>,
+    pub(super) stream: bool,
+    pub(super) whole: bool,
+    pub(super) ephemeral: bool,
 }
 
 impl Shared {
@@ -48,7 +57,7 @@ impl Shared {
     /// The JSON before and after the digits of `len`.
     #[inline]
     fn around_len(&self) -> (&[u8], &[u8]) {
-        let (json, digits) = (self.text.as_bytes(), self.len.clone().unwrap_or(self.end..self.end));
+        let (json, digits) = (self.text.as_bytes(), self.places.len.clone().unwrap_or(self.end..self.end));
         (&json[..digits.start], &json[digits.end..self.end])
     }
 
@@ -64,11 +73,16 @@ impl Shared {
     }
 }
 
+/// The JSON of extras is checked when they are made, so this cannot fail.
+fn split(object: Option<&str>) -> Vec<Member<'_>> {
+    object.and_then(|json| Member::split(json).ok()).unwrap_or_default()
+}
+
 impl Extras {
     #[inline]
-    fn part_of(&self, place: impl FnOnce(&Shared) -> &Option<Range<usize>>) -> Option<&str> {
+    fn part_of(&self, place: impl FnOnce(&Places) -> &Option<Range<usize>>) -> Option<&str> {
         let shared = self.shared.as_deref()?;
-        Some(shared.slice(place(shared).clone()?))
+        Some(shared.slice(place(&shared.places).clone()?))
     }
 
     /// Whether the message has no extras at all.
@@ -80,35 +94,47 @@ impl Extras {
     /// `extras.ai.codec`: the id of the codec that wrote the message.
     #[inline]
     pub fn codec(&self) -> Option<&str> {
-        self.part_of(|shared| &shared.codec)
+        self.part_of(|places| &places.codec)
     }
 
     /// `extras.ai.type`: the type of the event.
     #[inline]
     pub fn event_type(&self) -> Option<&str> {
-        self.part_of(|shared| &shared.event_type)
+        self.part_of(|places| &places.event_type)
     }
 
     /// `extras.ai.fields`, which is empty if it is missing or not an object.
     #[inline]
-    pub fn fields(&self) -> Result<Object<'_>, CodecError> {
-        self.part_of(|shared| &shared.fields).map_or_else(|| Ok(Object::default()), Object::parse)
+    pub fn fields(&self) -> Object<'_> {
+        let json = || self.part_of(|places| &places.fields);
+        let Some(shared) = self.shared.as_deref().filter(|shared| shared.places.stream) else {
+            return Object::new(split(json()));
+        };
+        if let Some(fields) = shared.fields.get() {
+            Object::shared(fields)
+        } else if shared.fields_read.swap(true, Relaxed) {
+            Object::shared(
+                shared.fields.get_or_init(|| split(json()).into_iter().map(Member::into_owned).collect()),
+            )
+        } else {
+            Object::new(split(json()))
+        }
     }
 
     /// `extras.headers`, which is empty if it is missing or not an object.
-    pub fn headers(&self) -> Result<Object<'_>, CodecError> {
-        self.part_of(|shared| &shared.headers).map_or_else(|| Ok(Object::default()), Object::parse)
+    pub fn headers(&self) -> Object<'_> {
+        Object::new(split(self.part_of(|places| &places.headers)))
     }
 
     /// One header, if it is there and is a `T`.
     pub fn header<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
-        self.headers().ok()?.optional(&[name]).ok()?
+        self.headers().optional(&[name]).ok()?
     }
 
     /// `extras.ai.stream`: whether later writes may change the message.
     #[inline]
     pub fn is_stream(&self) -> bool {
-        self.shared.as_ref().is_some_and(|shared| shared.stream)
+        self.shared.as_ref().is_some_and(|shared| shared.places.stream)
     }
 
     /// `extras.ai.ends`: a message that will not change again.
@@ -120,7 +146,7 @@ impl Extras {
     /// `extras.ai.len`: the length of the message's text after this write, in bytes of UTF-8.
     #[inline]
     pub fn text_len(&self) -> Option<usize> {
-        self.shared.as_ref()?.len.as_ref()?;
+        self.shared.as_ref()?.places.len.as_ref()?;
         usize::try_from(self.len).ok()
     }
 
@@ -134,26 +160,26 @@ impl Extras {
     /// `extras.ephemeral`: whether the message is for live readers only.
     #[inline]
     pub fn is_ephemeral(&self) -> bool {
-        self.shared.as_ref().is_some_and(|shared| shared.ephemeral)
+        self.shared.as_ref().is_some_and(|shared| shared.places.ephemeral)
     }
 
     /// `extras.ai.whole`: whether `data` is the entire event, whatever its type's row says.
     #[inline]
     pub(crate) fn is_whole(&self) -> bool {
-        self.shared.as_ref().is_some_and(|shared| shared.whole)
+        self.shared.as_ref().is_some_and(|shared| shared.places.whole)
     }
 
     /// The JSON of `extras.ai.part`.
     #[inline]
     pub(crate) fn part(&self) -> Option<&str> {
-        self.part_of(|shared| &shared.part)
+        self.part_of(|places| &places.part)
     }
 
     /// The length of its JSON.
     #[inline]
     pub fn size(&self) -> usize {
         let Some(shared) = &self.shared else { return 0 };
-        match &shared.len {
+        match &shared.places.len {
             Some(old) => shared.end - old.len() + self.len.checked_ilog10().unwrap_or(0) as usize + 1,
             None => shared.end,
         }
@@ -164,7 +190,7 @@ impl Extras {
         let Some(shared) = &self.shared else { return out.extend_from_slice(b"null") };
         let (before, after) = shared.around_len();
         out.extend_from_slice(before);
-        if shared.len.is_some() {
+        if shared.places.len.is_some() {
             json::write_u64(out, self.len);
             out.extend_from_slice(after);
         }
@@ -176,7 +202,7 @@ impl Extras {
         let shared = self.shared.as_ref()?;
         let (before, after) = shared.around_len();
         let (mut rest, mut len) = (json.strip_prefix(before)?, 0);
-        if shared.len.is_some() {
+        if shared.places.len.is_some() {
             let (number, digits) = json::leading_number(rest)?;
             (rest, len) = (rest[digits..].strip_prefix(after)?, number);
         }
@@ -194,24 +220,24 @@ impl Extras {
             let range = scanner.skip()?;
             Ok(expected.then(|| range.start - start..range.end - start))
         };
-        let (mut shared, mut len) = (Shared::default(), 0);
+        let (mut places, mut ends, mut len) = (Places::default(), None, 0);
         scanner.object(|scanner, name| {
             match &*name {
-                "headers" => shared.headers = place(scanner, b'{')?,
-                "ephemeral" => shared.ephemeral = scanner.raw()? == "true",
+                "headers" => places.headers = place(scanner, b'{')?,
+                "ephemeral" => places.ephemeral = scanner.raw()? == "true",
                 "ai" if scanner.peek()? == b'{' => scanner.object(|scanner, name| {
                     match &*name {
-                        "codec" => shared.codec = place(scanner, b'"')?,
-                        "type" => shared.event_type = place(scanner, b'"')?,
-                        "fields" => shared.fields = place(scanner, b'{')?,
-                        "part" => shared.part = place(scanner, b'{')?,
-                        "ends" => shared.ends = scanner.string_or_skip()?.as_deref().map(Serial::from),
-                        "stream" => shared.stream = scanner.raw()? == "true",
-                        "whole" => shared.whole = scanner.raw()? == "true",
+                        "codec" => places.codec = place(scanner, b'"')?,
+                        "type" => places.event_type = place(scanner, b'"')?,
+                        "fields" => places.fields = place(scanner, b'{')?,
+                        "part" => places.part = place(scanner, b'{')?,
+                        "ends" => ends = scanner.string_or_skip()?.as_deref().map(Serial::from),
+                        "stream" => places.stream = scanner.raw()? == "true",
+                        "whole" => places.whole = scanner.raw()? == "true",
                         "len" => {
                             let range = scanner.skip()?;
                             if let Ok(number) = scanner.slice(range.clone()).parse() {
-                                (len, shared.len) = (number, Some(range.start - start..range.end - start));
+                                (len, places.len) = (number, Some(range.start - start..range.end - start));
                             }
                         }
                         _ => _ = scanner.skip()?,
@@ -222,15 +248,21 @@ impl Extras {
             }
             Ok(())
         })?;
-        scanner.slice(start..scanner.position()).clone_into(&mut shared.text);
-        Ok(Self::finish(shared, len))
+        Ok(Self::new(scanner.slice(start..scanner.position()).to_owned(), places, ends, len))
     }
 
-    /// `shared.text` is the JSON alone, and its strings are still in quotes.
-    fn finish(mut shared: Shared, len: u64) -> Self {
-        shared.end = shared.text.len();
-        shared.codec = shared.codec.take().and_then(|range| shared.unquote(range));
-        shared.event_type = shared.event_type.take().and_then(|range| shared.unquote(range));
+    /// The strings at `places` are still in their quotes.
+    pub(super) fn new(json: String, places: Places, ends: Option<Serial>, len: u64) -> Self {
+        let mut shared = Shared {
+            end: json.len(),
+            text: json,
+            places,
+            ends,
+            fields: OnceLock::new(),
+            fields_read: AtomicBool::new(false),
+        };
+        shared.places.codec = shared.places.codec.take().and_then(|range| shared.unquote(range));
+        shared.places.event_type = shared.places.event_type.take().and_then(|range| shared.unquote(range));
         Self { shared: Some(Arc::new(shared)), len }
     }
 }
@@ -266,135 +298,5 @@ impl PartialEq for Extras {
         let around = Shared::around_len;
         self.text_len() == other.text_len()
             && self.shared.as_deref().map(around) == other.shared.as_deref().map(around)
-    }
-}
-
-/// The part of an event's extras that all the writes of its stream share.
-///
-/// What may differ between them is written after it, so that a reader can match a prefix.
-#[derive(Debug)]
-pub(crate) struct Envelope {
-    /// From the opening brace to the last stable field.
-    json: Vec<u8>,
-    headers: Option<Range<usize>>,
-    codec: Range<usize>,
-    event_type: Range<usize>,
-    /// The stable fields, without braces.
-    fields: Range<usize>,
-    ephemeral: bool,
-    whole: bool,
-}
-
-/// The part of an event's extras that belongs to one write.
-#[derive(Default, Clone, Copy)]
-pub(crate) struct Markers<'a> {
-    /// The `latest` fields, without braces.
-    pub(crate) latest: &'a [u8],
-    pub(crate) part: Option<&'a str>,
-    pub(crate) ends: Option<&'a Serial>,
-    pub(crate) stream: bool,
-    pub(crate) len: Option<usize>,
-}
-
-const FIELDS: &[u8] = br#","fields":{"#;
-
-/// Runs `write`, and says which bytes it added.
-fn written(out: &mut Vec<u8>, write: impl FnOnce(&mut Vec<u8>)) -> Range<usize> {
-    let start = out.len();
-    write(out);
-    start..out.len()
-}
-
-impl Envelope {
-    pub(crate) fn new(
-        codec: &str,
-        event_type: &str,
-        fields: &[u8],
-        headers: &Headers,
-        ephemeral: bool,
-        whole: bool,
-    ) -> Self {
-        let mut json = Vec::with_capacity(64 + codec.len() + event_type.len() + fields.len());
-        let out = &mut json;
-        out.push(b'{');
-        let headers = headers.iter().next().map(|_| {
-            json::write_name(out, "headers");
-            written(out, |out| _ = serde_json::to_writer(out, headers))
-        });
-        if ephemeral {
-            json::write_name(out, "ephemeral");
-            out.extend_from_slice(b"true");
-        }
-        json::write_name(out, "ai");
-        out.extend_from_slice(br#"{"codec":"#);
-        let codec = written(out, |out| json::write_str(out, codec));
-        out.extend_from_slice(br#","type":"#);
-        let event_type = written(out, |out| json::write_str(out, event_type));
-        if whole {
-            out.extend_from_slice(br#","whole":true"#);
-        }
-        out.extend_from_slice(FIELDS);
-        let fields = written(out, |out| out.extend_from_slice(fields));
-        Self { json, headers, codec, event_type, fields, ephemeral, whole }
-    }
-
-    /// The stable fields, without braces.
-    #[inline]
-    pub(crate) fn fields(&self) -> &[u8] {
-        &self.json[self.fields.clone()]
-    }
-
-    /// At least the size of these extras with the given `latest` fields and no other marker.
-    #[inline]
-    pub(crate) fn size(&self, latest: &[u8]) -> usize {
-        self.json.len() + latest.len() + ",}}}".len()
-    }
-
-    pub(crate) fn extras(&self, markers: Markers<'_>) -> Extras {
-        let mut json = Vec::with_capacity(self.size(markers.latest) + 96);
-        let out = &mut json;
-        out.extend_from_slice(&self.json);
-        let fields = if self.fields.is_empty() && markers.latest.is_empty() {
-            out.truncate(out.len() - FIELDS.len());
-            None
-        } else {
-            if !self.fields.is_empty() && !markers.latest.is_empty() {
-                out.push(b',');
-            }
-            out.extend_from_slice(markers.latest);
-            out.push(b'}');
-            Some(self.fields.start - 1..out.len())
-        };
-        let part = markers.part.map(|part| {
-            out.extend_from_slice(br#","part":"#);
-            written(out, |out| out.extend_from_slice(part.as_bytes()))
-        });
-        if let Some(serial) = markers.ends {
-            out.extend_from_slice(br#","ends":"#);
-            json::write_str(out, serial);
-        }
-        if markers.stream {
-            out.extend_from_slice(br#","stream":true"#);
-        }
-        let len = markers.len.map(|_| {
-            out.extend_from_slice(br#","len":"#);
-            written(out, |out| out.push(b'0'))
-        });
-        out.extend_from_slice(b"}}");
-        let shared = Shared {
-            text: json::into_string(json),
-            end: 0,
-            codec: Some(self.codec.clone()),
-            event_type: Some(self.event_type.clone()),
-            fields,
-            headers: self.headers.clone(),
-            part,
-            len,
-            ends: markers.ends.cloned(),
-            stream: markers.stream,
-            whole: self.whole,
-            ephemeral: self.ephemeral,
-        };
-        Extras::finish(shared, markers.len.unwrap_or(0) as u64)
     }
 }

@@ -1,16 +1,27 @@
-//! Messages as JSON, alone and in the frames of Ably's protocol.
+//! Writes messages as JSON, alone and in the frames of Ably's protocol.
 
-use std::borrow::Cow;
+use std::sync::Arc;
 
-use super::{Data, Extras, Message, Serial, Text};
-use crate::CodecError;
-use crate::json::{self, Scanner};
+use super::{Action, Data, Markers, Message, Text};
+use crate::{Codec, CodecError, Encoder, KeyKind, json};
 
-/// The protocol's action for a frame of messages.
-const MESSAGE_FRAME: u64 = 15;
+/// Writes `,"name":"text"` if there is a text.
+macro_rules! member {
+    ($out:ident, $name:literal, $text:expr) => {
+        if let Some(text) = $text {
+            json::write_between($out, concat!(",\"", $name, "\":\"").as_bytes(), text, b"\"");
+        }
+    };
+}
 
-/// How many streams can interleave on a connection with the extras of each read only once.
-const RECENT_EXTRAS: usize = 4;
+#[inline]
+fn begin_message(out: &mut Vec<u8>, action: Action) {
+    if action == Action::Append {
+        return out.extend_from_slice(br#"{"action":5"#);
+    }
+    out.extend_from_slice(br#"{"action":"#);
+    json::write_u64(out, u8::from(action).into());
+}
 
 impl Message {
     /// The message as Ably's JSON. A JSON body is in it as a string, with `encoding` set.
@@ -20,35 +31,15 @@ impl Message {
         json::into_string(json)
     }
 
-    /// Reads Ably's JSON. A JSON body may also stand in it as it is.
-    pub fn from_json(json: &str) -> Result<Self, CodecError> {
-        let json = json::well_formed(json);
-        let (mut scanner, mut message) = (Scanner::new(&json), Self::default());
-        Recent::default().read_message(&mut scanner, &mut message)?;
-        scanner.finish().map(|()| message)
-    }
-
     #[inline]
     fn write_json(&self, out: &mut Vec<u8>) {
-        macro_rules! member {
-            ($name:literal, $text:expr) => {
-                if let Some(text) = $text {
-                    out.extend_from_slice(concat!(",\"", $name, "\":").as_bytes());
-                    json::write_str(out, text);
-                }
-            };
-        }
-        out.extend_from_slice(br#"{"action":"#);
-        match u8::from(self.action) {
-            digit @ 0..10 => out.push(b'0' + digit),
-            number => json::write_u64(out, number.into()),
-        }
-        member!("serial", &self.serial);
-        member!("id", &self.id);
-        member!("name", &self.name);
-        member!("clientId", &self.client_id);
-        member!("data", (!matches!(self.data, Data::None)).then(|| self.data.as_str()));
-        member!("encoding", self.data.encoding());
+        begin_message(out, self.action);
+        member!(out, "serial", &self.serial);
+        member!(out, "id", &self.id);
+        member!(out, "name", &self.name);
+        member!(out, "clientId", &self.client_id);
+        member!(out, "data", (!matches!(self.data, Data::None)).then(|| self.data.as_str()));
+        member!(out, "encoding", self.data.encoding());
         if let Some(timestamp) = self.timestamp {
             out.extend_from_slice(br#","timestamp":"#);
             json::write_u64(out, timestamp);
@@ -56,7 +47,7 @@ impl Message {
         if let Some(serial) = &self.version.serial {
             out.extend_from_slice(br#","version":{"serial":"#);
             json::write_str(out, serial);
-            member!("clientId", &self.version.client_id);
+            member!(out, "clientId", &self.version.client_id);
             out.push(b'}');
         }
         if !self.extras.is_absent() {
@@ -75,159 +66,81 @@ pub struct Frame {
     /// The frame's number on its connection, which its acknowledgement quotes.
     pub msg_serial: Option<u64>,
     /// What it carries.
-    pub messages: Vec<Message>,
+    pub messages: Vec<Arc<Message>>,
 }
 
 impl Frame {
     /// Adds the JSON of a frame with these parts to `out`.
     #[inline]
-    pub fn write(out: &mut Vec<u8>, channel: &str, msg_serial: Option<u64>, messages: &[Message]) {
-        out.extend_from_slice(br#"{"action":15,"channel":"#);
-        json::write_str(out, channel);
-        if let Some(number) = msg_serial {
-            out.extend_from_slice(br#","msgSerial":"#);
-            json::write_u64(out, number);
-        }
-        out.extend_from_slice(br#","messages":["#);
-        for (index, message) in messages.iter().enumerate() {
-            if index > 0 {
-                out.push(b',');
-            }
-            message.write_json(out);
-        }
-        out.extend_from_slice(b"]}");
-    }
-}
-
-/// Reads the `MESSAGE` frames of one connection.
-///
-/// Extras that repeat those of a recent message are compared, not parsed again.
-#[derive(Debug, Default)]
-pub struct FrameReader {
-    frame: Frame,
-    recent: Recent,
-}
-
-impl FrameReader {
-    /// Reads a frame. The caller may take its messages.
-    pub fn read(&mut self, json: &str) -> Result<&mut Frame, CodecError> {
-        if let Err(error) = self.read_strictly(json) {
-            match json::well_formed(json) {
-                Cow::Owned(fixed) => self.read_strictly(&fixed)?,
-                Cow::Borrowed(_) => return Err(error),
-            }
-        }
-        Ok(&mut self.frame)
+    pub fn write<'a>(
+        out: &mut Vec<u8>,
+        channel: &str,
+        msg_serial: Option<u64>,
+        messages: impl IntoIterator<Item = &'a Message>,
+    ) {
+        write_frame(out, channel, msg_serial, messages, |out, message| message.write_json(out));
     }
 
-    fn read_strictly(&mut self, json: &str) -> Result<(), CodecError> {
-        let Self { frame, recent } = self;
-        frame.messages.clear();
-        frame.msg_serial = None;
-        let (mut scanner, mut action, mut channel) = (Scanner::new(json), None, None);
-        scanner.object(|scanner, name| {
-            match &*name {
-                "action" => action = scanner.number_or_skip()?,
-                "channel" => channel = scanner.string_or_skip()?,
-                "msgSerial" => frame.msg_serial = scanner.number_or_skip()?,
-                "messages" if scanner.peek()? == b'[' => scanner.array(|scanner| {
-                    recent.read_message(scanner, frame.messages.push_mut(Message::default()))
-                })?,
-                _ => _ = scanner.skip()?,
-            }
-            Ok(())
-        })?;
-        scanner.finish()?;
-        match channel {
-            Some(channel) if action == Some(MESSAGE_FRAME) => {
-                if *frame.channel != *channel {
-                    frame.channel = Text::from(&*channel);
-                }
-                Ok(())
-            }
-            _ => Err(CodecError::new("not a MESSAGE frame: it needs action 15 and a channel")),
-        }
-    }
-}
-
-/// What the next message is likely to repeat.
-#[derive(Debug, Default)]
-struct Recent {
-    serial: Serial,
-    extras: [Extras; RECENT_EXTRAS],
-}
-
-impl Recent {
+    /// Adds a frame with just one event to `out`, for a program that keeps track of its streams
+    /// itself. None of a [`Writer`](crate::Writer)'s rules apply, and no stream is ended.
+    ///
+    /// A delta is appended to the message whose serial and present length are in `append_to`, or
+    /// else opens a message. Any other event is a plain publish. `encoder` lends its buffers.
     #[inline]
-    fn serial(&mut self, serial: &str) -> Serial {
-        if *self.serial != *serial {
-            self.serial = serial.into();
-        }
-        self.serial.clone()
-    }
-
-    #[inline]
-    fn read_extras(&mut self, scanner: &mut Scanner<'_>) -> Result<Extras, CodecError> {
-        scanner.peek()?;
-        let json = scanner.remaining();
-        if let Some((extras, size)) = self.extras.iter().find_map(|known| known.repeated_in(json)) {
-            scanner.advance(size);
-            return Ok(extras);
-        }
-        let extras = Extras::scan(scanner)?;
-        if extras.is_stream() {
-            self.extras.rotate_right(1);
-            self.extras[0] = extras.clone();
-        }
-        Ok(extras)
-    }
-
-    #[inline]
-    fn read_message(&mut self, scanner: &mut Scanner<'_>, message: &mut Message) -> Result<(), CodecError> {
-        #[inline]
-        fn text<T: for<'a> From<&'a str>>(scanner: &mut Scanner<'_>) -> Result<Option<T>, CodecError> {
-            Ok(scanner.string_or_skip()?.as_deref().map(T::from))
-        }
-        let mut encoding: Option<Text> = None;
-        scanner.object(|scanner, name| {
-            match &*name {
-                "action" => {
-                    let number = scanner.number_or_skip()?.unwrap_or(0);
-                    message.action = u8::try_from(number).unwrap_or(u8::MAX).into();
+    pub fn write_event<E: Codec>(
+        out: &mut Vec<u8>,
+        channel: &str,
+        msg_serial: Option<u64>,
+        event: &E,
+        append_to: Option<(&str, usize)>,
+        encoder: &mut Encoder,
+    ) -> Result<(), CodecError> {
+        encoder.encode(event)?;
+        write_frame(out, channel, msg_serial, encoder.drafts(), |out, draft| {
+            let (stream, (body, is_json)) = (draft.key_kind == Some(KeyKind::Append), draft.body());
+            let (serial, offset) = append_to.filter(|_| stream).unzip();
+            match serial {
+                Some(serial) => {
+                    json::write_between(out, br#"{"action":5,"serial":""#, serial, br#"","name":""#)
                 }
-                "serial" => message.serial = scanner.string_or_skip()?.map(|serial| self.serial(&serial)),
-                "id" => message.id = text(scanner)?,
-                "name" => message.name = text(scanner)?,
-                "clientId" => message.client_id = text(scanner)?,
-                "timestamp" => message.timestamp = scanner.number_or_skip()?,
-                "encoding" => encoding = text(scanner)?,
-                "extras" => message.extras = self.read_extras(scanner)?,
-                "data" => {
-                    message.data = match scanner.peek()? {
-                        b'"' => Data::text(&*scanner.string()?),
-                        b'n' => scanner.skip().map(|_| Data::None)?,
-                        _ => Data::Json(scanner.raw()?.into()),
-                    }
-                }
-                "version" if scanner.peek()? == b'{' => scanner.object(|scanner, name| {
-                    match &*name {
-                        "serial" => message.version.serial = text(scanner)?,
-                        "clientId" => message.version.client_id = text(scanner)?,
-                        _ => _ = scanner.skip()?,
-                    }
-                    Ok(())
-                })?,
-                _ => _ = scanner.skip()?,
+                None => out.extend_from_slice(br#"{"action":0,"name":""#),
             }
-            Ok(())
-        })?;
-        if let (Some(encoding), Data::Text(text)) = (encoding, &message.data) {
-            message.data = match &*encoding {
-                "" => return Ok(()),
-                "json" => Data::Json(text.clone()),
-                _ => Data::Encoded(Box::new((encoding, text.clone()))),
-            };
-        }
+            json::write_between(out, b"", E::TABLE.name, br#"","data":""#);
+            if is_json {
+                json::write_between(out, b"", body, br#"","encoding":"json","extras":"#);
+            } else {
+                json::write_between(out, b"", body, br#"","extras":"#);
+            }
+            let mut places = draft.head(E::TABLE.id, &draft.headers).write(out);
+            let len = stream.then(|| offset.unwrap_or(0).saturating_add(body.len()));
+            Markers { latest: &draft.latest, part: None, ends: None, stream, len }.write(out, &mut places);
+            out.push(b'}');
+        });
         Ok(())
     }
+}
+
+#[inline]
+fn write_frame<T>(
+    out: &mut Vec<u8>,
+    channel: &str,
+    msg_serial: Option<u64>,
+    messages: impl IntoIterator<Item = T>,
+    mut write_message: impl FnMut(&mut Vec<u8>, T),
+) {
+    const OPENING: &[u8] = br#"{"action":15,"channel":""#;
+    if let Some(number) = msg_serial {
+        json::write_between(out, OPENING, channel, br#"","msgSerial":"#);
+        json::write_u64(out, number);
+    } else {
+        json::write_between(out, OPENING, channel, b"\"");
+    }
+    out.extend_from_slice(br#","messages":["#);
+    for (index, message) in messages.into_iter().enumerate() {
+        if index > 0 {
+            out.push(b',');
+        }
+        write_message(out, message);
+    }
+    out.extend_from_slice(b"]}");
 }

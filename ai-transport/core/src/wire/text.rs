@@ -3,26 +3,45 @@
 use std::borrow::Borrow;
 use std::fmt;
 use std::ops::Deref;
+use std::sync::Arc;
 
+use compact_str::CompactString;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use smol_str::SmolStr;
+
+/// Most deltas, names and ids fit inline. Anything longer is shared.
+#[derive(Clone)]
+enum Repr {
+    /// Never on the heap.
+    Small(CompactString),
+    Shared(Arc<str>),
+}
+
+impl Default for Repr {
+    #[inline]
+    fn default() -> Self {
+        Self::Small(CompactString::default())
+    }
+}
 
 macro_rules! shared_string {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*
-        #[derive(Clone, Default, PartialEq, Eq)]
-        pub struct $name(SmolStr);
+        #[derive(Clone, Default)]
+        pub struct $name(Repr);
 
         impl $name {
             /// Wraps a constant without copying it.
             pub const fn from_static(text: &'static str) -> Self {
-                Self(SmolStr::new_static(text))
+                Self(Repr::Small(CompactString::const_new(text)))
             }
 
             /// The string itself.
             #[inline]
             pub fn as_str(&self) -> &str {
-                self.0.as_str()
+                match &self.0 {
+                    Repr::Small(text) => text,
+                    Repr::Shared(text) => text,
+                }
             }
         }
 
@@ -47,10 +66,21 @@ macro_rules! shared_string {
             }
         }
 
+        impl PartialEq for $name {
+            #[inline]
+            fn eq(&self, other: &Self) -> bool {
+                self.as_str() == other.as_str()
+            }
+        }
+
+        impl Eq for $name {}
+
         impl Ord for $name {
             #[inline]
             fn cmp(&self, other: &Self) -> std::cmp::Ordering {
-                self.as_str().cmp(other.as_str())
+                // A stream's messages share one serial.
+                let (this, other) = (self.as_str(), other.as_str());
+                if std::ptr::eq(this, other) { std::cmp::Ordering::Equal } else { this.cmp(other) }
             }
         }
 
@@ -64,7 +94,7 @@ macro_rules! shared_string {
         impl From<&str> for $name {
             #[inline]
             fn from(text: &str) -> Self {
-                Self(SmolStr::new(text))
+                Self(if text.len() <= size_of::<CompactString>() { Repr::Small(text.into()) } else { Repr::Shared(text.into()) })
             }
         }
 

@@ -71,7 +71,14 @@ pub(super) enum Content {
     /// The text of a [`Role::Delta`], whose first `sent` bytes have been cut off and published.
     Growing { text: String, sent: usize },
     /// A body, with `extras.ai.part` if it is a part.
-    Fixed(Data, Option<String>),
+    Fixed(Box<(Data, Option<String>)>),
+}
+
+impl Content {
+    /// Boxed, which keeps an item small enough to move cheaply.
+    pub(super) fn fixed(data: Data, part: Option<String>) -> Self {
+        Self::Fixed(Box::new((data, part)))
+    }
 }
 
 impl Item {
@@ -80,7 +87,7 @@ impl Item {
     pub(super) fn body(&self) -> &str {
         match &self.content {
             Content::Growing { text, sent } => &text[*sent..],
-            Content::Fixed(data, _) => data.as_str(),
+            Content::Fixed(fixed) => fixed.0.as_str(),
         }
     }
 
@@ -89,7 +96,7 @@ impl Item {
     pub(super) fn weight(&self) -> usize {
         let body = match &self.content {
             Content::Growing { text, .. } => text.len(),
-            Content::Fixed(data, _) => data.as_str().len(),
+            Content::Fixed(fixed) => fixed.0.as_str().len(),
         };
         size_of::<Self>() + self.overhead + body
     }

@@ -9,7 +9,7 @@ use slab::Slab;
 use super::Limits;
 use super::item::{Content, Item, ItemIndex, Role, Shape, Stream, StreamId};
 use crate::wire::parts::{self, MAX_EVENT_SIZE, PART_TYPE, Part};
-use crate::wire::{Envelope, Markers};
+use crate::wire::{Envelope, Head, Markers};
 use crate::{CodecError, Data, Draft, Headers, KeyKind, Table, Text};
 
 /// Past this many queued bytes the source is left unread.
@@ -256,7 +256,7 @@ impl Queue {
             text.clone_from(&draft.text);
             Content::Growing { text, sent: 0 }
         } else {
-            Content::Fixed(draft.to_data(), None)
+            Content::fixed(draft.to_data(), None)
         };
         let item = Item {
             role,
@@ -269,8 +269,8 @@ impl Queue {
             event: self.events,
         };
         match &item.content {
-            Content::Fixed(data, _) if overhead + data.as_str().len() > self.limits.max_message_size => {
-                return self.add_parts(draft, data, &item);
+            Content::Fixed(fixed) if overhead + item.body().len() > self.limits.max_message_size => {
+                return self.add_parts(draft, &fixed.0, &item);
             }
             _ => self.add(item),
         }
@@ -316,14 +316,7 @@ impl Queue {
             return shape.clone();
         }
         let headers = self.headers_of(draft);
-        let envelope = Envelope::new(
-            self.codec,
-            &draft.event_type,
-            &draft.fields,
-            &headers,
-            draft.ephemeral,
-            draft.whole,
-        );
+        let envelope = Envelope::new(draft.head(self.codec, &headers));
         let shape = Arc::new(Shape {
             event_type: (*draft.event_type).into(),
             headers: draft.headers.clone(),
@@ -350,8 +343,14 @@ impl Queue {
         }
         let limit = self.limits.max_message_size;
         // The payload has the headers too, so the parts can do without any that crowd it out.
-        let envelopes = [self.headers_of(draft), Headers::new()]
-            .map(|headers| Envelope::new(self.codec, PART_TYPE, b"", &headers, draft.ephemeral, false));
+        let envelopes = [self.headers_of(draft), Headers::new()].map(|headers| {
+            Envelope::new(Head {
+                event_type: PART_TYPE,
+                fields: b"",
+                whole: false,
+                ..draft.head(self.codec, &headers)
+            })
+        });
         let overhead =
             |envelope: &Envelope| self.name.len() + envelope.size(b"") + MARKERS_SIZE + PART_MARKER_SIZE;
         let Some(envelope) =
@@ -381,7 +380,7 @@ impl Queue {
                 ends: whole.ends.filter(|_| last),
                 shape: shape.clone(),
                 latest: Vec::new(),
-                content: Content::Fixed(Data::text(piece), Some(marker)),
+                content: Content::fixed(Data::text(piece), Some(marker)),
                 overhead,
                 event: whole.event,
             });

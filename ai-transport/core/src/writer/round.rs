@@ -152,7 +152,7 @@ impl Writer {
     fn message(&self, item: &Item, ends: Option<&Serial>, stream: bool, len: Option<usize>) -> Message {
         let (data, part) = match &item.content {
             Content::Growing { .. } => (Data::text(item.body()), None),
-            Content::Fixed(data, part) => (data.clone(), part.as_deref()),
+            Content::Fixed(fixed) => (fixed.0.clone(), fixed.1.as_deref()),
         };
         let extras = item.shape.envelope.extras(Markers { latest: &item.latest, part, ends, stream, len });
         Message { name: Some(self.queue.name.clone()), data, extras, ..Message::default() }
@@ -216,7 +216,7 @@ impl Writer {
         Some(Item {
             role: Role::Lone,
             ends: None,
-            content: Content::Fixed(piece, None),
+            content: Content::fixed(piece, None),
             shape,
             latest,
             ..*item
@@ -260,7 +260,7 @@ impl Writer {
         let opens = opens.filter(|_| item.role != Role::Delta || seals == self.seals);
         let has_len = opens.is_some()
             && item.role != Role::Update
-            && !matches!(item.content, Content::Fixed(Data::Json(_), _));
+            && !matches!(&item.content, Content::Fixed(fixed) if matches!(fixed.0, Data::Json(_)));
         let message = self.message(&item, ends.as_ref(), opens.is_some(), has_len.then(|| item.body().len()));
         let event = item.event;
         let growth = opens.filter(|_| item.role == Role::Delta).map(|_| Growth {
