@@ -6,6 +6,8 @@ mod adaptor;
 pub mod channel;
 #[cfg(feature = "runtime")]
 mod error;
+#[cfg(any(doc, doctest))]
+pub mod guide;
 #[cfg(feature = "runtime")]
 mod hub;
 #[cfg(feature = "runtime")]
