@@ -15,6 +15,12 @@ mod reader;
 #[cfg(feature = "runtime")]
 mod transport;
 
+#[cfg(feature = "ag-ui")]
+pub use ai_transport_codecs::ag_ui;
+#[cfg(feature = "anthropic")]
+pub use ai_transport_codecs::anthropic;
+#[cfg(feature = "openai")]
+pub use ai_transport_codecs::openai;
 #[cfg(feature = "vercel")]
 pub use ai_transport_codecs::vercel;
 pub use ai_transport_core::*;

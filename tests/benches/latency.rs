@@ -10,10 +10,10 @@ use ai_transport::channel::{HistoryQuery, Page, Reply, Subscription};
 use ai_transport::vercel::Chunk;
 use ai_transport::{Action, Adaptor, Channel, Data, Frame, Limits, Message, Reader, Serial, Start};
 use ai_transport_tests::ably_model::AblyModel;
-use ai_transport_tests::js_writer;
 use ai_transport_tests::network::{Conditions, Network};
 use ai_transport_tests::recordings::Recording;
 use ai_transport_tests::reply::{Streamed, assert_same_reply, canonical};
+use ai_transport_tests::{js_codecs, js_writer};
 use futures::{FutureExt, Stream, StreamExt, stream};
 use tokio::time::{Instant, sleep_until, timeout};
 
@@ -141,7 +141,8 @@ async fn measure(recording: &Recording, seed: u64, as_js: bool, totals: &mut Tot
     };
     let write = async {
         if as_js {
-            js_writer::pipe(&network, &js_writer::VERCEL, on_schedule(recording.events(), &times)).await;
+            js_writer::pipe(&network, &js_codecs::vercel::CODEC, on_schedule(recording.events(), &times))
+                .await;
         } else {
             Adaptor::<Chunk>::new(network.clone()).pipe(on_schedule(chunks.clone(), &times)).await.unwrap();
         }

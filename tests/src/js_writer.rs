@@ -29,26 +29,18 @@ pub struct JsRow {
 /// A JS codec: its id, and its rows.
 pub struct JsCodec(pub &'static str, pub fn(Value) -> Option<JsRow>);
 
-/// The JS SDK's Vercel codec.
-pub const VERCEL: JsCodec = JsCodec("vercel-ai-sdk-ui-message", |event| {
-    let key = |name: &str| event[name].as_str().map(str::to_owned);
-    let delta = |property: &str, append| {
-        let mut fields = event.clone();
-        let data = fields.as_object_mut()?.remove(property)?;
-        Some(JsRow { data, fields: Some(fields), append, ..JsRow::default() })
-    };
-    let whole = |ends| {
-        Some(JsRow { data: event.clone(), ends, ephemeral: event["transient"] == true, ..JsRow::default() })
-    };
-    match event["type"].as_str()? {
-        "text-delta" | "reasoning-delta" => delta("delta", key("id")),
-        "tool-input-delta" => delta("inputTextDelta", key("toolCallId")),
-        "text-end" | "reasoning-end" => whole(key("id")),
-        "tool-input-available" | "tool-input-error" => whole(key("toolCallId")),
-        "user-message" => Some(JsRow { data: event["message"].clone(), ..JsRow::default() }),
-        _ => whole(None),
+impl JsRow {
+    /// The whole event as the body, ending the key `ends` if there is one.
+    pub fn whole(event: Value, ends: Option<String>) -> Self {
+        Self { data: event, ends, ..Self::default() }
     }
-});
+
+    /// One property appended to `key`, with the others as fields.
+    pub fn delta(mut event: Value, property: &str, key: String) -> Self {
+        let data = event.as_object_mut().and_then(|event| event.remove(property)).unwrap_or_default();
+        Self { data, fields: Some(event), append: Some(key), ..Self::default() }
+    }
+}
 
 struct LiveKey {
     serial: Serial,

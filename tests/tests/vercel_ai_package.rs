@@ -1,33 +1,14 @@
 //! The Vercel chunk type and fold, against the real `ai` packages in `tests/js`.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::Write as _;
-use std::process::{Command, Stdio};
-use std::thread;
 
 use ai_transport::Codec;
 use ai_transport::vercel::{Chunk, Conversation, Role, UiMessage};
+use ai_transport_tests::node::{node, same};
 use ai_transport_tests::recordings::Recording;
 use fastrand::Rng;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-
-fn node(script: &str, input: &str) -> String {
-    let mut child = Command::new("node")
-        .args(["--import", "tsx", script])
-        .current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/js"))
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .spawn()
-        .expect("node must be on the PATH");
-    let mut stdin = child.stdin.take().unwrap();
-    let output = thread::scope(|scope| {
-        scope.spawn(move || stdin.write_all(input.as_bytes()));
-        child.wait_with_output().unwrap()
-    });
-    assert!(output.status.success(), "{script} failed: has `npm ci` been run in tests/js?");
-    String::from_utf8(output.stdout).unwrap()
-}
 
 #[derive(Serialize)]
 struct Stream {
@@ -48,18 +29,6 @@ impl Stream {
 struct Step {
     threw: bool,
     message: Value,
-}
-
-/// Equality as in JavaScript, which has one kind of number.
-fn same(a: &Value, b: &Value) -> bool {
-    match (a, b) {
-        (Value::Number(a), Value::Number(b)) => a.as_f64() == b.as_f64(),
-        (Value::Array(a), Value::Array(b)) => a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same(a, b)),
-        (Value::Object(a), Value::Object(b)) => {
-            a.len() == b.len() && a.iter().all(|(name, a)| b.get(name).is_some_and(|b| same(a, b)))
-        }
-        _ => a == b,
-    }
 }
 
 /// Where there is no message yet, `ai` has an empty one.

@@ -3,10 +3,10 @@
 use ai_transport::vercel::{Chunk, Conversation, ReplyStatus, UiMessage};
 use ai_transport::{Adaptor, Cursor, Delivery, Hub, HubOptions, Limits, Reader, Start, Transport};
 use ai_transport_tests::ably_model::AblyModel;
-use ai_transport_tests::js_writer;
 use ai_transport_tests::reading::{Agent, event, events, ready_delivery};
 use ai_transport_tests::recordings::Recording;
 use ai_transport_tests::reply::{assert_same_reply, canonical, delta_text};
+use ai_transport_tests::{js_codecs, js_writer};
 use futures::stream;
 use serde_json::Value;
 
@@ -167,7 +167,7 @@ async fn what_a_js_writer_pipes_is_read_live_and_from_history() {
             AblyModel::new(Limits { max_message_size: 256 << 10, ..Limits::default() }).with_whole_updates(7);
         let transport = Transport::<Chunk>::new(channel.clone());
         let mut live = transport.subscribe(Start::Live).await.unwrap();
-        js_writer::pipe(&channel, &js_writer::VERCEL, stream::iter(recording.events())).await;
+        js_writer::pipe(&channel, &js_codecs::vercel::CODEC, stream::iter(recording.events())).await;
 
         // Only a stream's last fields survive in its message, so the rest is what can be compared.
         let without_metadata = |mut chunks: Vec<Chunk>| {

@@ -55,7 +55,7 @@ pub(super) fn deserialize(model: &Enum<'_>) -> TokenStream {
         .map(|other| quote!(.or_else(|_| __ai::Ok(#other))));
     quote! {
         let #object = <__ai::Object<'_> as __ai::serde::Deserialize<'_>>::deserialize(__deserializer)?;
-        let __type = __ai::type_of(&#object, #tag)?;
+        let __type = &*__ai::type_of(&#object, #tag)?;
         __ai::attempt(|| match __type {
             #arms
             _ => __ai::Err(__ai::unknown_type(__type)),

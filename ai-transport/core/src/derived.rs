@@ -6,6 +6,7 @@
 //! then gets the trait's own message, at the type, with no note about these internals; and since
 //! every use of it fails alike, the compiler prints the error once.
 
+use std::borrow::Cow;
 use std::fmt::{Display, Write as _};
 pub use std::option::Option::{None, Some};
 pub use std::result::Result::{self, Err, Ok};
@@ -384,7 +385,10 @@ pub fn begin_object<S: Serializer>(out: S, tag: &str, event_type: &str) -> Resul
 
 /// The type in an event's own JSON.
 #[inline]
-pub fn type_of<'a, E: serde::de::Error>(object: &'a Object<'_>, tag: &'static str) -> Result<&'a str, E> {
+pub fn type_of<'a, E: serde::de::Error>(
+    object: &'a Object<'_>,
+    tag: &'static str,
+) -> Result<Cow<'a, str>, E> {
     let event_type = object.property(&[tag]).ok_or_else(|| E::missing_field(tag))?;
     event_type.as_str().ok_or_else(|| E::custom(format_args!("`{tag}` is not a string")))
 }

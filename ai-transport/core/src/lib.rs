@@ -7,7 +7,9 @@
 mod codec;
 mod decoder;
 mod error;
+mod fold;
 pub mod json;
+mod lean;
 mod wire;
 mod writer;
 
@@ -20,6 +22,8 @@ pub use self::codec::{
 };
 pub use self::decoder::{Cursor, Decoder, DecoderCore, Delivery, Gap, Reduced};
 pub use self::error::{ChannelError, CodecError, code};
+pub use self::fold::Fold;
+pub use self::lean::{Curated, Lean};
 pub use self::wire::parts::MAX_EVENT_SIZE;
 pub use self::wire::{
     Action, Data, Extras, Frame, FrameReader, Header, HeaderValue, Headers, Message, Serial, Text, Version,

@@ -1,10 +1,11 @@
 //! The events of the stream, and how each travels.
 
+use ai_transport_core::{Curated, Lean};
 use ai_transport_derive::Codec;
-use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
 use super::{FinishReason, InputEncoding, Metadata, Part, UiMessage};
+use crate::lossless::present;
 
 /// One event of a UI message stream.
 ///
@@ -438,11 +439,6 @@ pub enum Chunk {
     Other(Value),
 }
 
-/// Reads `null` as a value: a tool that returns it has an output.
-fn present<'de, D: Deserializer<'de>, T: Deserialize<'de>>(property: D) -> Result<Option<T>, D::Error> {
-    T::deserialize(property).map(Some)
-}
-
 impl Chunk {
     /// The chunk's `type`. Empty for an [`Other`](Self::Other) that has none.
     pub fn event_type(&self) -> &str {
@@ -480,5 +476,14 @@ impl Chunk {
             Self::Data { event_type, .. } => event_type,
             Self::Other(json) => json.get("type").and_then(Value::as_str).unwrap_or_default(),
         }
+    }
+}
+
+/// The JS SDK strips nothing from this stream.
+impl Lean for Chunk {
+    type Memory = ();
+
+    fn lean(&self, (): &mut ()) -> Curated<Self> {
+        Curated::Keep
     }
 }

@@ -2,8 +2,8 @@
 
 use serde_json::{Map, Value};
 
-use super::record::record;
 use super::{Part, Role, ToolPart};
+use crate::lossless::record;
 
 record! {
     /// A message as `useChat` holds it. It serializes to the JSON that it was read from.

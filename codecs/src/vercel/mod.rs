@@ -7,8 +7,8 @@ mod constructors;
 mod fold;
 mod message;
 mod part;
-mod record;
 mod string_enums;
+mod translate;
 
 pub use self::chunk::Chunk;
 pub use self::fold::{Conversation, FoldError, ReplyStatus};
@@ -18,6 +18,7 @@ pub use self::part::{
     SteeringPart, StepStartPart, TextPart, ToolPart,
 };
 pub use self::string_enums::{FinishReason, InputEncoding, Role, TextState, ToolState};
+pub use self::translate::{Call, Step, ToolCall, Translate, Translated, Translator, translate};
 
 /// A provider's or a tool's metadata: any JSON object. It is boxed because most chunks have none.
 pub type Metadata = Box<serde_json::Map<String, serde_json::Value>>;

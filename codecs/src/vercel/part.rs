@@ -3,8 +3,8 @@
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::{Map, Value};
 
-use super::record::record;
 use super::{InputEncoding, Metadata, TextState, ToolState};
+use crate::lossless::record;
 
 /// One piece of a [`UiMessage`](super::UiMessage). Any JSON reads as one, and serializes back equal.
 #[doc(alias = "UIMessagePart")]

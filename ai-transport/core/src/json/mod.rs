@@ -2,11 +2,13 @@
 
 mod object;
 mod property;
+mod raw;
 mod scanner;
 mod write;
 
 use std::borrow::Cow;
 
+use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub(crate) use self::object::{Member, missing};
@@ -20,11 +22,18 @@ pub(crate) use self::write::{write_between, write_name, write_str, write_u64};
 /// `serde_json` stops at 128, and the wire wraps an event in a few levels of its own.
 pub const MAX_DEPTH: usize = 120;
 
-/// As [`serde_json::from_str`], except that a lone surrogate becomes U+FFFD.
+/// As [`serde_json::from_str`], except that a lone surrogate becomes U+FFFD. JavaScript writes one
+/// when it cuts a string inside an emoji.
 ///
-/// JavaScript writes one when it cuts a string inside an emoji.
+/// It is also the faster way to read an event.
 pub fn from_str<T: DeserializeOwned>(json: &str) -> serde_json::Result<T> {
-    serde_json::from_str(&well_formed(json))
+    let json = well_formed(json);
+    T::deserialize(raw::Document(&json))
+}
+
+/// Reads any value that serializes as a `T` would, such as another crate's type for the same event.
+pub fn convert<T: DeserializeOwned>(value: &(impl Serialize + ?Sized)) -> serde_json::Result<T> {
+    from_str(&serde_json::to_string(value)?)
 }
 
 /// Replaces each escaped lone surrogate with an escaped U+FFFD, which keeps every offset.

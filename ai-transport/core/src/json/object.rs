@@ -11,7 +11,7 @@ use serde::de::{self, Deserialize, DeserializeOwned, Deserializer, MapAccess, Vi
 use serde_json::{Map, Value};
 use smallvec::SmallVec;
 
-use super::{Property, Scanner};
+use super::{Property, Scanner, raw};
 use crate::CodecError;
 
 /// The members of a JSON object. It remembers which were read, so that the others can be kept.
@@ -194,7 +194,7 @@ impl<'de> Deserializer<'de> for Missing {
 impl<'de> Deserialize<'de> for Object<'de> {
     #[inline]
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(ObjectVisitor)
+        deserializer.deserialize_newtype_struct(raw::OBJECT, ObjectVisitor)
     }
 }
 
@@ -204,7 +204,17 @@ impl<'de> Visitor<'de> for ObjectVisitor {
     type Value = Object<'de>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("an event, which is an object")
+        f.write_str("an object")
+    }
+
+    #[inline]
+    fn visit_borrowed_bytes<E: de::Error>(self, json: &'de [u8]) -> Result<Object<'de>, E> {
+        Member::split(str::from_utf8(json).map_err(E::custom)?).map(Object::new).map_err(E::custom)
+    }
+
+    #[inline]
+    fn visit_newtype_struct<D: Deserializer<'de>>(self, inner: D) -> Result<Object<'de>, D::Error> {
+        inner.deserialize_map(self)
     }
 
     #[inline]

@@ -7,6 +7,7 @@ use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{self, Deserialize, DeserializeOwned, Deserializer, IntoDeserializer, Visitor};
 use serde_json::{Error, Value};
 
+use super::raw::{Raw, other_methods};
 use crate::CodecError;
 
 /// A JSON value that has not been given a type yet. `&Property` is a serde [`Deserializer`].
@@ -32,14 +33,17 @@ impl<'a> Property<'a> {
         Self(Form::Json(json.into()))
     }
 
-    pub(crate) fn as_str(&self) -> Option<&str> {
+    /// The value, if it is a string.
+    #[inline]
+    pub fn as_str(&self) -> Option<Cow<'_, str>> {
         match &self.0 {
-            Form::String(string) => Some(string),
-            _ => None,
+            Form::String(string) => Some(Cow::Borrowed(string)),
+            _ => self.parse::<String>().ok().map(Cow::Owned),
         }
     }
 
-    pub(crate) fn is_null(&self) -> bool {
+    /// Whether the value is `null`.
+    pub fn is_null(&self) -> bool {
         match &self.0 {
             Form::String(_) => false,
             Form::Json(json) => json == "null",
@@ -62,44 +66,33 @@ impl<'a> Property<'a> {
     }
 }
 
-macro_rules! forward {
-    ($($method:ident($($argument:ident: $type:ty),*) $(|$string:ident, $visitor:ident| $visit:expr)?;)*) => {$(
+/// Defines methods that give a string to the visitor as it is, or else as `$string` says.
+macro_rules! by_form {
+    ($($method:ident($($argument:ident: $type:ty),*);)*) => {$(
+        by_form!($method($($argument: $type),*) |_this, text, visitor| visitor.visit_borrowed_str(text));
+    )*};
+    ($method:ident($($argument:ident: $type:ty),*) |$this:ident, $text:ident, $visitor:ident| $string:expr) => {
         #[inline]
-        fn $method<V: Visitor<'de>>(self, $($argument: $type,)* visitor: V) -> Result<V::Value, Error> {
+        fn $method<V: Visitor<'de>>(self, $($argument: $type,)* $visitor: V) -> Result<V::Value, Error> {
+            let $this = self;
             match &self.0 {
-                Form::String(string) => forward!(@string self, string, visitor $(, $string, $visitor, $visit)?),
-                Form::Json(json) => serde_json::Deserializer::from_str(json).$method($($argument,)* visitor),
-                Form::Value(value) => value.$method($($argument,)* visitor),
+                Form::String($text) => $string,
+                Form::Json(json) => Raw(json).$method($($argument,)* $visitor),
+                Form::Value(value) => value.$method($($argument,)* $visitor),
             }
         }
-    )*};
-    (@string $this:ident, $text:ident, $from:ident) => { $from.visit_borrowed_str($text) };
-    (@string $this:ident, $text:ident, $from:ident, $string:ident, $visitor:ident, $visit:expr) => {{
-        let ($string, $visitor) = ($this, $from);
-        let _ = $text;
-        $visit
-    }};
+    };
 }
 
 impl<'de> Deserializer<'de> for &'de Property<'_> {
     type Error = Error;
 
-    forward! {
-        deserialize_option() |string, visitor| visitor.visit_some(string);
-        deserialize_newtype_struct(name: &'static str) |string, visitor| visitor.visit_newtype_struct(string);
-        deserialize_enum(name: &'static str, variants: &'static [&'static str])
-            |string, visitor| visitor.visit_enum(string.as_str().unwrap_or_default().into_deserializer());
-        deserialize_unit_struct(name: &'static str);
-        deserialize_tuple(len: usize);
-        deserialize_tuple_struct(name: &'static str, len: usize);
-        deserialize_struct(name: &'static str, fields: &'static [&'static str]);
-        deserialize_any(); deserialize_bool(); deserialize_char(); deserialize_str(); deserialize_string();
-        deserialize_i8(); deserialize_i16(); deserialize_i32(); deserialize_i64(); deserialize_i128();
-        deserialize_u8(); deserialize_u16(); deserialize_u32(); deserialize_u64(); deserialize_u128();
-        deserialize_f32(); deserialize_f64(); deserialize_bytes(); deserialize_byte_buf();
-        deserialize_unit(); deserialize_seq(); deserialize_map(); deserialize_identifier();
-        deserialize_ignored_any();
-    }
+    by_form!(deserialize_option() | this, _text, visitor | visitor.visit_some(this));
+    by_form!(deserialize_newtype_struct(name: &'static str) |this, _text, visitor| visitor.visit_newtype_struct(this));
+    by_form!(deserialize_enum(name: &'static str, variants: &'static [&'static str])
+        |_this, text, visitor| visitor.visit_enum((**text).into_deserializer()));
+    by_form!(deserialize_seq(););
+    other_methods!(by_form);
 }
 
 impl<'de> IntoDeserializer<'de, Error> for &'de Property<'_> {

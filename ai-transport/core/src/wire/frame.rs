@@ -101,7 +101,7 @@ impl Frame {
             let (serial, offset) = append_to.filter(|_| stream).unzip();
             match serial {
                 Some(serial) => {
-                    json::write_between(out, br#"{"action":5,"serial":""#, serial, br#"","name":""#)
+                    json::write_between(out, br#"{"action":5,"serial":""#, serial, br#"","name":""#);
                 }
                 None => out.extend_from_slice(br#"{"action":0,"name":""#),
             }

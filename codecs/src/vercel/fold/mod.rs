@@ -4,16 +4,32 @@ mod conversation;
 mod error;
 mod index;
 mod metadata;
-mod partial_json;
 mod reply;
 mod tools;
 
+use ai_transport_core::Fold;
+
 pub use self::conversation::{Conversation, ReplyStatus};
 pub use self::error::FoldError;
+use super::Chunk;
 
-/// Drops the last `len` bytes of a stream's text, and the whole of a character that this would split.
-fn drop_end(text: &mut String, len: usize) {
-    text.truncate(text.floor_char_boundary(text.len().saturating_sub(len)));
+impl Fold for Chunk {
+    type State = Conversation;
+    type Error = FoldError;
+
+    fn fold(&self, conversation: &mut Conversation) -> Result<(), FoldError> {
+        conversation.apply(self)
+    }
+
+    fn take_back(&self, conversation: &mut Conversation, len: Option<usize>) -> bool {
+        let nothing = match self {
+            Self::TextDelta { id, .. } => Self::text_delta(id, ""),
+            Self::ReasoningDelta { id, .. } => Self::reasoning_delta(id, ""),
+            Self::ToolInputDelta { tool_call_id, .. } => Self::tool_input_delta(tool_call_id, ""),
+            _ => return false,
+        };
+        conversation.replace(&nothing, len).is_ok()
+    }
 }
 
 /// Replaces `field` if the chunk has a value for it.

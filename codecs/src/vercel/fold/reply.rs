@@ -6,7 +6,8 @@ use serde_json::{Map, Value};
 
 use super::index::Index;
 use super::tools::{Inputs, Tools};
-use super::{FoldError, drop_end, overlay};
+use super::{FoldError, overlay};
+use crate::text::drop_end;
 use crate::vercel::{
     Chunk, CustomPart, DataPart, FilePart, Part, ReasoningPart, SourceDocumentPart, SourceUrlPart,
     SteeringPart, StepStartPart, TextPart, TextState,

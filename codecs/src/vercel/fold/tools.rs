@@ -6,7 +6,9 @@ use std::mem;
 use serde_json::Value;
 
 use super::index::Index;
-use super::{FoldError, drop_end, overlay, partial_json};
+use super::{FoldError, overlay};
+use crate::partial_json;
+use crate::text::drop_end;
 use crate::vercel::{Approval, Chunk, InputEncoding, Metadata, Part, ToolPart, ToolState};
 
 /// The input text of each call. A delta only adds to it here: the call's part gets the text, and its

@@ -2,16 +2,39 @@
 //!
 //! Serde's derives cannot: they read an absent property and a `null` one alike.
 
-/// Declares a struct with a `rest` field, and its `Serialize` and `Deserialize`.
+use ai_transport_core::CodecError;
+use ai_transport_core::json::Object;
+use serde::Serializer;
+
+/// What [`record!`] implements, so that a [`tagged!`](super::tagged) enum can add its tag.
+pub(crate) trait Record: Sized {
+    fn read(object: &Object<'_>) -> Result<Self, CodecError>;
+    fn write<S: Serializer>(&self, serializer: S, tag: Option<(&str, &str)>) -> Result<S::Ok, S::Error>;
+}
+
+impl<T: Record> Record for Box<T> {
+    fn read(object: &Object<'_>) -> Result<Self, CodecError> {
+        T::read(object).map(Box::new)
+    }
+
+    fn write<S: Serializer>(&self, serializer: S, tag: Option<(&str, &str)>) -> Result<S::Ok, S::Error> {
+        T::write(self, serializer, tag)
+    }
+}
+
+/// Declares structs with a `rest` field, and their `Serialize` and `Deserialize`.
 ///
-/// Each field names its property, and the pair of functions in [`read`] and [`write`] that carry it.
+/// Each field names the pair of functions in [`read`] and [`write`] that carry it, and its property
+/// if that is not the field's own name: `pub id: String = required,` or `= optional("itemId"),`.
 macro_rules! record {
-    (
+    (@name $field:ident) => { stringify!($field) };
+    (@name $field:ident $property:literal) => { $property };
+    ($(
         $(#[$meta:meta])*
         pub struct $name:ident {
-            $($(#[$doc:meta])* pub $field:ident: $type:ty = $presence:ident($property:literal),)*
+            $($(#[$doc:meta])* pub $field:ident: $type:ty = $presence:ident $(($property:literal))?,)*
         }
-    ) => {
+    )*) => {$(
         $(#[$meta])*
         #[derive(Debug, Clone, PartialEq)]
         pub struct $name {
@@ -20,17 +43,27 @@ macro_rules! record {
             pub rest: serde_json::Map<String, serde_json::Value>,
         }
 
-        impl serde::Serialize for $name {
-            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        impl $crate::lossless::Record for $name {
+            fn read(object: &ai_transport_core::json::Object<'_>) -> Result<Self, ai_transport_core::CodecError> {
+                Ok(Self {
+                    $($field: $crate::lossless::read::$presence(object, record!(@name $field $($property)?))?,)*
+                    rest: object.rest()?,
+                })
+            }
+
+            fn write<S: serde::Serializer>(&self, serializer: S, tag: Option<(&str, &str)>) -> Result<S::Ok, S::Error> {
                 use serde::ser::SerializeMap as _;
-                use $crate::vercel::record::write;
 
                 let mut map = serializer.serialize_map(None)?;
-                $(if let Some(value) = write::$presence(&self.$field) {
-                    map.serialize_entry($property, value)?;
+                tag.map_or(Ok(()), |(tag, kind)| map.serialize_entry(tag, kind))?;
+                $(if let Some(value) = $crate::lossless::write::$presence(&self.$field) {
+                    map.serialize_entry(record!(@name $field $($property)?), value)?;
                 })*
                 for (name, value) in &self.rest {
-                    if !($((name == $property && write::$presence(&self.$field).is_some()))||*) {
+                    let written = tag.is_some_and(|(tag, _)| name == tag)
+                        $(|| (name == record!(@name $field $($property)?)
+                            && $crate::lossless::write::$presence(&self.$field).is_some()))*;
+                    if !written {
                         map.serialize_entry(name, value)?;
                     }
                 }
@@ -38,24 +71,24 @@ macro_rules! record {
             }
         }
 
-        impl<'de> serde::Deserialize<'de> for $name {
-            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                use serde::de::Error as _;
-                use $crate::vercel::record::read;
-
-                let object = ai_transport_core::json::Object::deserialize(deserializer)?;
-                Ok(Self {
-                    $($field: read::$presence(&object, $property).map_err(D::Error::custom)?,)*
-                    rest: object.rest().map_err(D::Error::custom)?,
-                })
+        impl serde::Serialize for $name {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                $crate::lossless::Record::write(self, serializer, None)
             }
         }
-    };
+
+        impl<'de> serde::Deserialize<'de> for $name {
+            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                let object = ai_transport_core::json::Object::deserialize(deserializer)?;
+                $crate::lossless::Record::read(&object).map_err(serde::de::Error::custom)
+            }
+        }
+    )*};
 }
 
-pub(super) use record;
+pub(crate) use record;
 
-pub(super) mod read {
+pub(crate) mod read {
     use ai_transport_core::CodecError;
     use ai_transport_core::json::{Object, Property};
     use serde::de::DeserializeOwned;
@@ -86,7 +119,7 @@ pub(super) mod read {
 }
 
 /// Each gives the value to write, if there is one.
-pub(super) mod write {
+pub(crate) mod write {
     pub(crate) use self::optional as any;
 
     #[expect(clippy::unnecessary_wraps, reason = "one signature for every presence")]

@@ -7,7 +7,7 @@ use ai_transport_core::json;
 use serde_json::Value;
 
 /// As much of a value as `text` holds.
-pub(super) fn parse(text: &str) -> Option<Value> {
+pub(crate) fn parse(text: &str) -> Option<Value> {
     let read = |text: &str| json::from_str(text).ok().filter(|value| !names_a_prototype(value));
     read(text).or_else(|| read(&completed(text)))
 }

@@ -1,0 +1,20 @@
+//! Typed payloads that give back the JSON they were read from, unknown kinds and fields included.
+
+#![allow(dead_code, unused_imports, unused_macros, reason = "each provider uses only some of this")]
+
+mod record;
+mod string_enum;
+mod tagged;
+
+use serde::{Deserialize, Deserializer};
+
+pub(crate) use self::record::{Record, read, record, write};
+pub(crate) use self::string_enum::string_enums;
+pub(crate) use self::tagged::tagged;
+
+/// For `#[serde(default, deserialize_with)]` on an event's `Option<Value>`: reads `null` as a value.
+pub(crate) fn present<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+    property: D,
+) -> Result<Option<T>, D::Error> {
+    T::deserialize(property).map(Some)
+}

@@ -1,0 +1,1 @@
+//! The JS SDK's rows for this provider.
