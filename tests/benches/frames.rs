@@ -109,7 +109,7 @@ fn encode(chunks: &[Chunk], mut send: impl FnMut(&[u8])) {
 /// As a pipe does it: the codec, the writer with all its rules, the frame, and the acknowledgement.
 fn encode_with_writer(chunks: &[Chunk], mut send: impl FnMut(&[u8])) {
     let (mut encoder, mut out, now) = (Encoder::default(), Vec::new(), Duration::ZERO);
-    let mut writer = Writer::new(&Chunk::TABLE, Limits::default(), Headers::new(), [0; 9]);
+    let mut writer = Writer::new(&Chunk::TABLE, Limits::default(), Headers::new(), 0);
     encoder.encode(&Chunk::text_delta("t1", "")).and_then(|()| writer.push(&encoder)).unwrap();
     assert!(matches!(writer.poll(now), Step::Publish(_)));
     writer.published(now, Ok(vec![Some(SERIAL.into())]));

@@ -16,7 +16,7 @@ pub fn write_batches<'a, E: Codec + 'a>(
     batches: impl IntoIterator<Item = &'a [E]>,
     headers: Headers,
 ) -> Result<Vec<Message>, CodecError> {
-    let mut writer = Writer::new(&E::TABLE, Limits::default(), headers, [0; 9]);
+    let mut writer = Writer::new(&E::TABLE, Limits::default(), headers, 0);
     let (mut encoder, mut accepted) = (Encoder::default(), Vec::new());
     for batch in batches {
         for event in batch {

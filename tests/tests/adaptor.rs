@@ -405,3 +405,14 @@ async fn pipe_each_ends_with_its_error_and_does_not_give_an_unwritten_event() {
     assert_eq!(each.next().await.unwrap().unwrap_err().code(), 40033);
     assert!(each.next().await.is_none());
 }
+
+#[tokio::test]
+async fn nothing_is_read_after_a_source_cancels_its_own_pipe() {
+    let (channel, token) =
+        (AblyModel::new(Limits { max_batch: usize::MAX, ..Limits::default() }), CancellationToken::new());
+    let source =
+        stream::iter(0..20).inspect(|number| _ = (*number == 2).then(|| token.cancel())).map(|_| Chat::Done);
+    let error =
+        Adaptor::<Chat>::new(channel.clone()).pipe(source).cancel_on(token.clone()).await.unwrap_err();
+    assert_eq!((error.code(), channel.stored().len()), (40033, 3));
+}

@@ -213,3 +213,34 @@ async fn pipes_and_readers_on_many_threads_agree() {
             .for_each(|received| assert_same_reply(received, &expected, "a reader"));
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn each_eviction_that_overtakes_a_reader_is_a_gap() {
+    let channel = Hub::with_options(HubOptions::default().memory_budget(800_000)).channel("chat");
+    let (transport, agent) = (Transport::<Chat>::new(channel.clone()), Agent::start(&Adaptor::new(channel)));
+    let notes = |numbers: std::ops::Range<u32>| {
+        transport.pipe(stream::iter(numbers).map(|number| Chat::note(number.to_string())))
+    };
+    // The first message to go has a later version than the next several hundred.
+    agent.say([Chat::delta(1, "a")]).await;
+    notes(0..900).await.unwrap();
+    agent.say([Chat::delta(1, "b")]).await;
+    notes(900..1200).await.unwrap();
+    let mut reader = transport.subscribe(Start::Beginning).await.unwrap();
+    assert_eq!(ready_delivery(&mut reader), Some(Delivery::Gap(Gap::Expired)));
+    notes(1200..1700).await.unwrap();
+    assert_eq!(deliveries(&mut reader).iter().filter(|given| matches!(given, Delivery::Gap(_))).count(), 1);
+}
+
+#[tokio::test]
+async fn a_large_ephemeral_event_reaches_a_reader_that_keeps_up() {
+    let transport = Transport::<Chat>::new(Hub::new().channel("chat"));
+    let (mut live, large) = (
+        transport.subscribe(Start::Live).await.unwrap(),
+        Chat::Typing { number: 1, text: "x".repeat(3 << 20) },
+    );
+    let read = tokio::spawn(async move { live.next_event().await.unwrap().unwrap() });
+    assert_eq!(transport.pipe(stream::iter([large.clone()])).await.unwrap(), None);
+    transport.send(Chat::Done).await.unwrap();
+    assert!(read.await.unwrap() == large);
+}

@@ -6,9 +6,10 @@ use ai_transport::{
     HubOptions, Message, Reader, Row, RowSpec, Start, Table, Transport,
 };
 use ai_transport_tests::chat::Chat;
+use ai_transport_tests::network::{Conditions, Network};
 use ai_transport_tests::reading::{Agent, deliveries, event, events, ready_delivery};
 use ai_transport_tests::wire::from_value;
-use futures::stream;
+use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::json;
 
 fn open() -> (HubChannel, Adaptor<Chat>) {
@@ -47,11 +48,37 @@ async fn a_live_reader_joins_a_stream_from_the_start_of_its_message() {
     agent.say([Chat::delta(1, "b"), Chat::delta(1, "c"), Chat::end(1)]).await;
     assert_eq!(events(&mut live), [Chat::delta(1, "ab"), Chat::delta(1, "c"), Chat::end(1)]);
 
+    assert_eq!(events(&mut reader(&channel, away).await), [Chat::delta(1, "abc"), Chat::end(1)]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_live_reader_that_was_away_for_a_stream_far_back_gets_a_gap() {
+    let (channel, adaptor) = open();
+    let agent = Agent::start(&adaptor);
+    agent.say([Chat::delta(1, "a")]).await;
+    adaptor.pipe(stream::repeat(Chat::Done).take(40)).await.unwrap();
+    let away = reader(&channel, Start::Live).await.cursor();
+    agent.say([Chat::delta(1, "b"), Chat::end(1)]).await;
     let resumed = deliveries(&mut reader(&channel, away).await);
     assert!(
         matches!(&resumed[..], [Delivery::Gap(Gap::MissingText(_)), Delivery::Event { .. }]),
         "{resumed:?}"
     );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_live_reader_that_was_away_gets_streams_that_grew_and_never_ended() {
+    let (channel, adaptor) = open();
+    let agent = Agent::start(&adaptor);
+    agent.say([1, 2, 3, 4].map(|id| Chat::delta(id, "a"))).await;
+    let mut live = reader(&channel, Start::Live).await;
+    agent.say([Chat::delta(3, "b")]).await;
+    assert_eq!(events(&mut live), [Chat::delta(3, "ab")]);
+    agent.say([1, 3, 4].map(|id| Chat::delta(id, "c"))).await;
+    let paged = Network::new(channel, Conditions { page_size: 4, ..Conditions::steady(0) }, 0);
+    let resumed = Reader::<Chat>::new(paged, live.cursor()).await.unwrap().until_caught_up();
+    let rest: Vec<_> = resumed.events().try_collect().await.unwrap();
+    assert_eq!(rest, [Chat::delta(1, "ac"), Chat::delta(3, "c"), Chat::delta(4, "ac")]);
 }
 
 #[tokio::test]
@@ -221,4 +248,39 @@ async fn only_trusted_clients_can_write_close_or_change() {
     assert!(matches!(live.next_event().await, Some(Err(Error::Tampered(_)))));
     assert_eq!(events(&mut live), [Chat::delta(1, "b")]);
     assert_eq!(live.cursor().unfinished(), 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_strangers_edit_does_not_pass_under_the_writers_next_append() {
+    let (channel, _) = open();
+    let agent = Agent::start(&Adaptor::new(channel.clone().client_id("agent")));
+    agent.say([Chat::delta(1, "pay 10")]).await;
+    let serial = channel.history(&HistoryQuery::default()).await.unwrap().messages[0].serial.clone();
+    channel
+        .clone()
+        .client_id("stranger")
+        .update(&Message { serial, data: Data::text("pay 99"), ..Message::default() })
+        .await
+        .unwrap();
+    agent.say([Chat::delta(1, " now")]).await;
+    assert_eq!(
+        events(&mut reader(&channel, Start::Beginning).await.trust(["agent"])),
+        [Chat::delta(1, "pay 10 now")]
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_edit_of_the_same_length_reaches_a_resumed_reader() {
+    let (channel, adaptor) = open();
+    let (agent, mut first) = (Agent::start(&adaptor), reader(&channel, Start::Live).await);
+    agent.say([Chat::delta(1, "secret"), Chat::end(1)]).await;
+    let Delivery::Event { message, .. } = deliveries(&mut first).remove(0) else { panic!() };
+    let mut resumed = reader(&channel, first.cursor()).await;
+    channel
+        .update(&Message { serial: message.serial.clone(), data: Data::text("******"), ..Message::default() })
+        .await
+        .unwrap();
+    assert!(
+        matches!(&deliveries(&mut resumed)[..], [Delivery::Replaced { event, .. }] if *event == Chat::delta(1, "******"))
+    );
 }

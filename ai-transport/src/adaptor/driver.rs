@@ -12,6 +12,9 @@ use tokio::time::{Instant, Sleep, sleep_until};
 use crate::channel::Reply;
 use crate::{Action, Channel, ChannelError, Headers, Message, Serial, Step, Table, WriteError, Writer};
 
+/// An embedded channel answers at once. Past this its readers get a turn, before their queues fill.
+const BYTES_IN_A_TURN: usize = 128 << 10;
+
 /// Where and how a call writes.
 #[derive(Clone)]
 pub(super) struct Target {
@@ -35,9 +38,9 @@ impl Driver {
     pub(super) fn new(target: &Target) -> Self {
         // The standard library seeds these keys from the operating system.
         let keys = RandomState::new();
-        let nonce = std::array::from_fn(|byte| keys.hash_one(byte).to_le_bytes()[0]);
+        let secret = u128::from(keys.hash_one(0)) << 64 | u128::from(keys.hash_one(1));
         Self {
-            writer: Writer::new(&target.table, target.channel.limits(), target.headers.clone(), nonce),
+            writer: Writer::new(&target.table, target.channel.limits(), target.headers.clone(), secret),
             channel: target.channel.clone(),
             codec: target.table.id,
             origin: Instant::now(),
@@ -49,7 +52,7 @@ impl Driver {
 
     /// Writes what is queued. It is ready when all of that is acknowledged.
     pub(super) fn poll_flush(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), WriteError>> {
-        let (now, codec) = (self.origin.elapsed(), self.codec);
+        let (now, codec, mut published) = (self.origin.elapsed(), self.codec, 0);
         loop {
             if let Some(reply) = &mut self.publish {
                 let outcome = ready!(reply.as_mut().poll(cx));
@@ -61,9 +64,13 @@ impl Driver {
                 self.writer.mutated(now, *position, outcome.inspect_err(|error| trace_refusal(codec, error)));
                 false
             });
+            if published > BYTES_IN_A_TURN {
+                return yield_now(cx);
+            }
             match self.writer.poll(now) {
                 Step::Publish(batch) => {
                     tracing::trace!(codec, messages = batch.len(), "publishing");
+                    published += batch.iter().map(Message::size).sum::<usize>();
                     self.publish = Some(self.channel.publish(batch));
                 }
                 Step::Mutate(writes) => {
@@ -79,8 +86,7 @@ impl Driver {
                     let timer = self.timer.get_or_insert_with(|| Box::pin(sleep_until(deadline)));
                     timer.as_mut().reset(deadline);
                     ready!(timer.as_mut().poll(cx));
-                    cx.waker().wake_by_ref();
-                    return Poll::Pending;
+                    return yield_now(cx);
                 }
                 Step::Busy => return Poll::Pending,
                 Step::Idle => return Poll::Ready(Ok(())),
@@ -112,4 +118,10 @@ impl Driver {
 /// The code says enough, and unlike a message it cannot quote a conversation or a credential.
 fn trace_refusal(codec: &str, error: &ChannelError) {
     tracing::warn!(codec, code = error.code, status = error.status, "the channel refused a write");
+}
+
+/// Unlike a plain wake, this lets the runtime look at its timers and sockets first.
+pub(super) fn yield_now<T>(cx: &mut Context<'_>) -> Poll<T> {
+    let _ = std::pin::pin!(tokio::task::yield_now()).poll(cx);
+    Poll::Pending
 }

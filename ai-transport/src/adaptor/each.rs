@@ -10,7 +10,9 @@ use futures_core::Stream;
 
 use super::driver::{Driver, Target};
 use super::source::{Source, SourceItem};
-use crate::{CancellationToken, Codec, Error, Header, Serial, WriteError, lock};
+use crate::{
+    CancellationToken, ChannelError, Codec, Error, Header, Serial, WriteError, WriteKind, code, lock,
+};
 
 /// An event that a pipe has written.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -61,8 +63,8 @@ impl Shared {
             dropped: false,
             reported: false,
         }));
-        let for_task = shared.clone();
-        tokio::spawn(poll_fn(move |cx| lock(&for_task).poll_task(cx)));
+        let task = Task(shared.clone());
+        tokio::spawn(poll_fn(move |cx| task.poll(cx)));
         shared
     }
 
@@ -76,6 +78,24 @@ impl Shared {
             _ => return Poll::Pending,
         }
         Poll::Ready(())
+    }
+}
+
+struct Task(Arc<Mutex<Shared>>);
+
+impl Task {
+    fn poll(&self, cx: &mut Context<'_>) -> Poll<()> {
+        lock(&self.0).poll_task(cx)
+    }
+}
+
+/// If a channel panics or the runtime stops, the caller must not wait for ever.
+impl Drop for Task {
+    fn drop(&mut self) {
+        let cause = ChannelError::new(code::INTERNAL, 500, "the task that writes has stopped");
+        let mut state = lock(&self.0);
+        state.flushed = Poll::Ready(Err(WriteError { write: WriteKind::Publish, cause }));
+        wake(&mut state.caller);
     }
 }
 
@@ -102,7 +122,8 @@ impl<E: Codec, S: Stream<Item: SourceItem<E>>> PipeEach<E, S> {
         self
     }
 
-    /// Stops early: drops the source, and waits until what was read is written.
+    /// Stops early: drops the source, and waits until what was read is written. An error that the
+    /// stream has already given is not given again.
     pub async fn finish(mut self) -> Result<(), Error> {
         self.source.stop_reading();
         self.landing = None;
@@ -141,7 +162,9 @@ impl<E: Codec, S: Stream<Item: SourceItem<E>>> PipeEach<E, S> {
             let Some(event) = ready!(self.source.poll_next(cx)) else { continue };
             turn.made_progress();
             let mut state = lock(shared);
-            if self.source.write(&event, &mut state.driver.writer) {
+            if !matches!(state.flushed, Poll::Ready(Err(_)))
+                && self.source.write(&event, &mut state.driver.writer)
+            {
                 (self.landing, state.flushed) = (Some(Box::new(event)), Poll::Pending);
                 wake(&mut state.task);
             }

@@ -52,7 +52,7 @@ impl<E: Codec> Adaptor<E> {
     }
 
     /// Writes every event of `source`, a stream of `E` or of `Result<E, _>`, and gives the serial of
-    /// the last message that it published.
+    /// the last message that it stored.
     ///
     /// No event is ever made up: after a failure or a cancellation, `send` your own last one.
     pub fn pipe<S>(&self, source: S) -> Pipe<E, S>

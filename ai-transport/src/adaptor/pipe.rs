@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use futures_core::Stream;
 
-use super::driver::{Driver, Target};
+use super::driver::{Driver, Target, yield_now};
 use super::source::{Source, SourceItem};
 use crate::{CancellationToken, Codec, Error, Header, Serial, Writer};
 
@@ -86,13 +86,8 @@ impl<E: Codec, S: Stream<Item: SourceItem<E>>> Future for Pipe<E, S> {
                 *slot = None;
                 Poll::Ready(outcome)
             }
-            _ => {
-                if open && !waiting && driver.writer.has_room() {
-                    // Unlike a plain wake, this lets the runtime look at its timers and sockets first.
-                    let _ = std::pin::pin!(tokio::task::yield_now()).poll(cx);
-                }
-                Poll::Pending
-            }
+            _ if open && !waiting && driver.writer.has_room() => yield_now(cx),
+            _ => Poll::Pending,
         }
     }
 }

@@ -41,7 +41,7 @@ enum Stop {
 pub(super) struct Source<E, S> {
     /// Dropped as soon as reading stops, which is what stops a model.
     stream: Option<Pin<Box<S>>>,
-    cancelled: Option<Pin<Box<WaitForCancellationFutureOwned>>>,
+    cancelled: Option<(CancellationToken, Pin<Box<WaitForCancellationFutureOwned>>)>,
     stop: Option<Stop>,
     encoder: Encoder,
     codec: PhantomData<fn(E)>,
@@ -59,14 +59,14 @@ impl<E: Codec, S: Stream<Item: SourceItem<E>>> Source<E, S> {
     }
 
     pub(super) fn cancel_on(&mut self, token: CancellationToken) {
-        self.cancelled = Some(Box::pin(token.cancelled_owned()));
+        self.cancelled = Some((token.clone(), Box::pin(token.cancelled_owned())));
     }
 
     /// Whether there may be more to read. If so, a cancellation will wake the task.
     #[inline]
     pub(super) fn poll_is_open(&mut self, cx: &mut Context<'_>) -> bool {
         if self.stream.is_some()
-            && self.cancelled.as_mut().is_some_and(|signal| signal.as_mut().poll(cx).is_ready())
+            && self.cancelled.as_mut().is_some_and(|(_, signal)| signal.as_mut().poll(cx).is_ready())
         {
             self.close(Some(Stop::Cancelled));
         }
@@ -75,6 +75,9 @@ impl<E: Codec, S: Stream<Item: SourceItem<E>>> Source<E, S> {
 
     #[inline]
     pub(super) fn poll_next(&mut self, cx: &mut Context<'_>) -> Poll<Option<E>> {
+        if self.stream.is_some() && self.cancelled.as_ref().is_some_and(|(token, _)| token.is_cancelled()) {
+            self.close(Some(Stop::Cancelled));
+        }
         let Some(stream) = &mut self.stream else { return Poll::Ready(None) };
         stream.as_mut().poll_next(cx).map(|item| match item.map(SourceItem::into_event) {
             Some(Ok(event)) => Some(event),
@@ -110,7 +113,17 @@ impl<E: Codec, S: Stream<Item: SourceItem<E>>> Source<E, S> {
         let progress = writer.progress();
         let (codec, events) = (E::TABLE.id, progress.events);
         let outcome = match (self.stop.take(), flushed) {
-            (Some(Stop::Failed(cause)), _) => Err(Error::Pipe { cause, progress }),
+            (Some(Stop::Failed(cause)), flushed) => {
+                if let Err(error) = flushed {
+                    tracing::error!(
+                        codec,
+                        code = error.cause.code,
+                        events,
+                        "a failed pipe could not write all that it had read"
+                    );
+                }
+                Err(Error::Pipe { cause, progress })
+            }
             (_, Err(error)) => Err(Error::Pipe { cause: PipeFailure::Write(error), progress }),
             (Some(Stop::Cancelled), Ok(())) => Err(Error::Cancelled { progress }),
             (None, Ok(())) => Ok(progress.last_serial),

@@ -55,6 +55,7 @@ impl HubChannel {
             client_id: self.client_id.as_ref(),
             max_size: shared.options.max_message_size,
             clock: &shared.clock,
+            ephemeral_ids: &shared.ephemeral_ids,
         };
         let mut state = lock(&self.state);
         let before = state.weight();

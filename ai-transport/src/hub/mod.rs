@@ -5,6 +5,7 @@
 
 mod handle;
 mod log;
+mod recent;
 mod registry;
 mod stamp;
 mod state;
@@ -17,6 +18,7 @@ use std::sync::{Arc, Mutex};
 pub use self::handle::HubChannel;
 use self::registry::Registry;
 use self::stamp::Clock;
+use self::state::EphemeralIds;
 use crate::{Limits, lock};
 
 /// How a [`Hub`] is set up.
@@ -61,6 +63,7 @@ pub struct Hub(Arc<Shared>);
 struct Shared {
     options: HubOptions,
     clock: Clock,
+    ephemeral_ids: EphemeralIds,
     stored_bytes: AtomicUsize,
     registry: Mutex<Registry>,
 }
@@ -77,6 +80,7 @@ impl Hub {
         Self(Arc::new(Shared {
             options,
             clock: Clock::default(),
+            ephemeral_ids: EphemeralIds::default(),
             stored_bytes: AtomicUsize::new(0),
             registry,
         }))

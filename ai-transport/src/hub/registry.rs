@@ -1,11 +1,11 @@
 //! Finds channels by name, and picks the history to drop when memory runs out.
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
-use std::hash::BuildHasher;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex, Weak};
 
 use super::Hub;
 use super::log::Evicted;
+use super::recent::Recent;
 use super::stamp::{Clock, Stamp};
 use super::state::State;
 use crate::{Text, lock};
@@ -24,9 +24,7 @@ pub(super) struct Registry {
     sweep_at: usize,
     /// The channels with history, by their oldest message.
     by_age: BTreeMap<Stamp, Arc<Mutex<State>>>,
-    /// By the hash of their name.
-    emptied: HashMap<u64, Evicted>,
-    emptied_order: VecDeque<u64>,
+    emptied: Recent<Evicted, MAX_EMPTIED>,
 }
 
 impl State {
@@ -46,14 +44,10 @@ impl Registry {
             self.by_name.retain(|_, state| state.strong_count() > 0);
             self.sweep_at = 2 * self.by_name.len() + 64;
         }
-        let (evicted, name) = (self.emptied.get(&self.hash(name)).copied(), Text::from(name));
+        let (evicted, name) = (self.emptied.get(name), Text::from(name));
         let state = Arc::new(Mutex::new(State::new(name.clone(), evicted, clock.next())));
         self.by_name.insert(name, Arc::downgrade(&state));
         state
-    }
-
-    fn hash(&self, name: &str) -> u64 {
-        self.by_name.hasher().hash_one(name)
     }
 
     /// Keeps a channel whose oldest message is now `oldest`.
@@ -72,20 +66,8 @@ impl Registry {
         if let Some(next) = state.log.entry(0) {
             self.keep(next.stamp, channel.clone());
         } else if let Some(evicted) = state.log.evicted {
-            self.remember(&state.name, evicted);
+            self.emptied.insert(&*state.name, evicted);
         }
         true
-    }
-
-    fn remember(&mut self, name: &str, evicted: Evicted) {
-        let hash = self.hash(name);
-        if self.emptied.insert(hash, evicted).is_none() {
-            self.emptied_order.push_back(hash);
-        }
-        if self.emptied_order.len() > MAX_EMPTIED
-            && let Some(oldest) = self.emptied_order.pop_front()
-        {
-            self.emptied.remove(&oldest);
-        }
     }
 }

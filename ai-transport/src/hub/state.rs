@@ -1,26 +1,27 @@
 //! The rules of one channel: what it accepts, in what order, and who hears of it.
 
-use std::collections::VecDeque;
 use std::ops::Bound;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use super::log::{Evicted, Log};
+use super::recent::Recent;
 use super::stamp::{Clock, Stamp};
 use super::subscriber::Subscribers;
 use crate::channel::{Expired, HistoryQuery, Page};
-use crate::{Action, ChannelError, Data, Message, Serial, Text, Version, code};
+use crate::{Action, ChannelError, Data, Message, Serial, Text, Version, code, lock};
 
 /// A page of history stops at the message that takes it past this.
 const MAX_PAGE_BYTES: usize = 1 << 20;
 
-/// How many ephemeral messages are remembered by id. A resend comes soon after the first.
-const RECENT_EPHEMERAL_IDS: usize = 1024;
+/// The newest ephemeral messages of the whole hub, by channel and id. A resend comes soon after the first.
+pub(super) type EphemeralIds = Mutex<Recent<Stamp, { 1 << 14 }>>;
 
 /// Who writes, and under what rules.
 pub(super) struct Author<'a> {
     pub(super) client_id: Option<&'a Text>,
     pub(super) max_size: usize,
     pub(super) clock: &'a Clock,
+    pub(super) ephemeral_ids: &'a EphemeralIds,
 }
 
 impl Author<'_> {
@@ -43,7 +44,6 @@ pub(super) struct State {
     pub(super) head: Option<Stamp>,
     /// Since when the hub has known the channel. A serial from before is of a history it never had.
     known_since: Option<Stamp>,
-    ephemeral_ids: VecDeque<(Text, Stamp)>,
 }
 
 impl State {
@@ -56,7 +56,6 @@ impl State {
             subscribers: Subscribers::default(),
             head: evicted.map(|evicted| evicted.version),
             known_since: evicted.is_none().then_some(now),
-            ephemeral_ids: VecDeque::new(),
         }
     }
 
@@ -73,28 +72,26 @@ impl State {
         };
         let messages: Vec<_> = messages.iter().map(stamped).collect();
         author.check_size(messages.iter().map(Message::size).sum())?;
-        Ok(messages.into_iter().map(|message| Some(self.create(message, author.clock))).collect())
+        Ok(messages.into_iter().map(|message| Some(self.create(message, author))).collect())
     }
 
-    fn create(&mut self, mut message: Message, clock: &Clock) -> Serial {
+    fn create(&mut self, mut message: Message, author: &Author<'_>) -> Serial {
         let ephemeral = message.extras.is_ephemeral();
         let earlier = message.id.as_ref().and_then(|id| {
-            let recent = || self.ephemeral_ids.iter().find(|(known, _)| known == id).map(|(_, stamp)| *stamp);
-            if ephemeral { recent() } else { self.log.stamp_of(id) }
+            if ephemeral { lock(author.ephemeral_ids).get((&self.name, id)) } else { self.log.stamp_of(id) }
         });
         if let Some(stamp) = earlier {
             return stamp.serial();
         }
-        let stamp = clock.next();
+        let stamp = author.clock.next();
         let serial = stamp.serial();
         (message.serial, message.version.serial) = (Some(serial.clone()), Some(serial.clone()));
         message.timestamp = Some(stamp.millis());
         let message = Arc::new(message);
         if ephemeral {
             self.head = self.head.map(|_| stamp);
-            self.ephemeral_ids.truncate(RECENT_EPHEMERAL_IDS - 1);
             if let Some(id) = &message.id {
-                self.ephemeral_ids.push_front((id.clone(), stamp));
+                lock(author.ephemeral_ids).insert((&self.name, id), stamp);
             }
             self.subscribers.deliver_ephemeral(&message);
         } else {
@@ -125,6 +122,12 @@ impl State {
         let (text, given) = (entry.text(), write.data.as_str());
         let mut extras =
             if write.extras.is_absent() { entry.last.extras.clone() } else { write.extras.clone() };
+        let last_writer = if entry.last.action == Action::Create {
+            &entry.last.client_id
+        } else {
+            &entry.last.version.client_id
+        };
+        let interrupted = last_writer.as_ref() != author.client_id;
         let (mut data, mut kept) = (write.data.clone(), 0);
         match (action, write.extras.text_len()) {
             (Action::Append, _)
@@ -136,9 +139,13 @@ impl State {
                     "only text can be appended, and only to text",
                 ));
             }
+            // Readers see only who wrote last, so this writer must not vouch for another's text.
+            (Action::Append, Some(_)) if interrupted => {
+                return Err(ChannelError::new(code::CONFLICT, 409, "another client has changed the message"));
+            }
             // It has been applied already, or repaired.
             (Action::Append, Some(len)) if len == text.len() && text.ends_with(given) => return Ok(()),
-            (Action::Update, Some(_)) if text == given => return Ok(()),
+            (Action::Update, Some(_)) if text == given && !interrupted => return Ok(()),
             (Action::Append, Some(len)) if len != text.len() + given.len() => {
                 let end = text.len() + given.len();
                 return Err(ChannelError::new(
@@ -152,6 +159,7 @@ impl State {
                 (kept, extras) = (text.len(), extras.with_text_len(text.len() + given.len()));
             }
             (Action::Update, _) if data == Data::None => data = entry.snapshot().data.clone(),
+            (Action::Update, None) => extras = extras.without_text_len(),
             _ => {}
         }
         let mut message = Message {

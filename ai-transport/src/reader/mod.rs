@@ -14,7 +14,7 @@ use futures_core::Stream;
 pub use self::events::Events;
 use self::refill::{Refill, Refilled};
 use crate::channel::{BoxStream, Notice};
-use crate::{Channel, ChannelError, Codec, Cursor, Decoder, Delivery, Error, Serial};
+use crate::{Channel, ChannelError, Codec, Cursor, Decoder, Delivery, Error, Serial, code};
 
 /// Where a [`Reader`] begins.
 #[derive(Debug, Clone, PartialEq)]
@@ -141,7 +141,13 @@ impl<E: Codec> Reader<E> {
                         self.refill = Some(Refill::new(attached_at));
                         continue;
                     }
-                    None => return Poll::Ready(Ok(None)),
+                    None => {
+                        return Poll::Ready(Err(ChannelError::new(
+                            code::INTERNAL,
+                            500,
+                            "the subscription has ended",
+                        )));
+                    }
                 },
             };
             turn.made_progress();

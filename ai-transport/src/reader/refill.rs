@@ -10,9 +10,13 @@ use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use crate::channel::{HistoryQuery, Page, Reply};
-use crate::{Channel, ChannelError, DecoderCore, Gap, Message, Serial};
+use crate::{Channel, ChannelError, DecoderCore, Gap, Message, Serial, code};
 
 const PAGE_SIZE: usize = 256;
+
+/// How far before its attach point a live reader looks for streams that grew while it was away. A
+/// pipe's open messages are its newest, so they are near.
+const LOOK_BACK: usize = 32;
 
 /// With pauses that double from the first, this is about a minute of trying.
 const MAX_RETRIES: u32 = 9;
@@ -29,6 +33,9 @@ pub(super) struct Refill {
     /// The last message of the last page.
     read: Option<Serial>,
     more: bool,
+    looked_back: bool,
+    /// The oldest message that looking back found to be needed.
+    grown: Option<Serial>,
     request: Option<Reply<Page>>,
     pause: Option<std::pin::Pin<Box<tokio::time::Sleep>>>,
     retries: u32,
@@ -46,6 +53,8 @@ impl Refill {
             attached_at,
             read: None,
             more: false,
+            looked_back: false,
+            grown: None,
             request: None,
             pause: None,
             retries: 0,
@@ -73,9 +82,28 @@ impl Refill {
                         .map_or(Refilled::Done, Refilled::Gap)));
                 }
             }
-            let page = ready!(self.poll_page(channel, core, cx))?;
+            if let Some(joined_at) = core.joined_at().filter(|_| !self.looked_back) {
+                let until = Bound::Included(joined_at.clone());
+                let query =
+                    HistoryQuery { from: Bound::Unbounded, until, newest_first: true, limit: LOOK_BACK };
+                let page = ready!(self.poll_page(channel, &query, cx))?;
+                self.grown = page
+                    .messages
+                    .iter()
+                    .rfind(|message| core.needs(message))
+                    .and_then(|message| message.serial.clone());
+                self.looked_back = true;
+            }
+            let page = ready!(self.poll_page(channel, &self.next_query(core), cx))?;
             let last = page.messages.last().and_then(|message| message.serial.clone());
-            self.more = page.more && last > self.read;
+            if page.more && last <= self.read {
+                return Poll::Ready(Err(ChannelError::new(
+                    code::INTERNAL,
+                    500,
+                    "history says that it has more, but gives none",
+                )));
+            }
+            self.more = page.more;
             (self.read, self.page) = (last, page.messages.into());
             if let Some(gap) = page.expired.and_then(|lost| core.history_lost(&lost.serial, &lost.version)) {
                 return Poll::Ready(Ok(Refilled::Gap(gap)));
@@ -83,10 +111,27 @@ impl Refill {
         }
     }
 
+    fn next_query(&self, core: &DecoderCore) -> HistoryQuery {
+        let from = match (core.next_needed(self.read.as_ref()), &self.grown) {
+            // Between the oldest of those and the attach point, nothing can be skipped.
+            (_, Some(_)) if self.read.as_ref() < core.joined_at() && self.read >= self.grown => {
+                self.read.clone().map_or(Bound::Unbounded, Bound::Excluded)
+            }
+            (Bound::Included(needed) | Bound::Excluded(needed), Some(grown))
+                if *grown <= needed && self.read < self.grown =>
+            {
+                Bound::Included(grown.clone())
+            }
+            (from, _) => from,
+        };
+        let until = self.attached_at.clone().map_or(Bound::Unbounded, Bound::Included);
+        HistoryQuery { from, until, newest_first: false, limit: PAGE_SIZE }
+    }
+
     fn poll_page(
         &mut self,
         channel: &dyn Channel,
-        core: &DecoderCore,
+        query: &HistoryQuery,
         cx: &mut Context<'_>,
     ) -> Poll<Result<Page, ChannelError>> {
         loop {
@@ -94,14 +139,7 @@ impl Refill {
                 ready!(pause.as_mut().poll(cx));
                 self.pause = None;
             }
-            let request = self.request.get_or_insert_with(|| {
-                channel.history(&HistoryQuery {
-                    from: core.next_needed(self.read.as_ref()),
-                    until: self.attached_at.clone().map_or(Bound::Unbounded, Bound::Included),
-                    newest_first: false,
-                    limit: PAGE_SIZE,
-                })
-            });
+            let request = self.request.get_or_insert_with(|| channel.history(query));
             let outcome = ready!(request.as_mut().poll(cx));
             self.request = None;
             match outcome {

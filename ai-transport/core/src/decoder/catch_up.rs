@@ -25,16 +25,27 @@ impl DecoderCore {
         }
     }
 
-    /// Whether a message from history is one that [`next_needed`](Self::next_needed) asks for.
+    /// Where a live reader attached. It has not seen the streams that were open then, unless they
+    /// have grown since, so look at the messages just before for any that it [`needs`](Self::needs).
+    pub fn joined_at(&self) -> Option<&Serial> {
+        self.joined_at.as_ref()
+    }
+
+    /// Whether a message from history may hold something new.
     pub fn needs(&self, message: &Message) -> bool {
         let Some(serial) = &message.serial else { return true };
-        Some(serial) > self.highest.as_ref()
+        let grew_unseen = Some(serial) <= self.joined_at.as_ref()
+            && message.extras.is_stream()
+            && message.version.serial > self.highest;
+        grew_unseen
+            || Some(serial) > self.highest.as_ref()
             || self.tracks.open.contains_key(serial)
             || self.assembler.expects(message)
     }
 
     /// The gap to report before a message from history, if it ends a stream that was open when a
-    /// live reader attached and that grew, if at all, only while the reader was away.
+    /// live reader attached and that grew, if at all, only while the reader was away,
+    /// and is too far back to have been found.
     pub fn missed_before(&mut self, message: &Message) -> Option<Gap> {
         let ended = message.extras.ends().filter(|ended| Some(*ended) <= self.joined_at.as_ref())?;
         let known = self.tracks.open.contains_key(ended) || self.tracks.is_finished(ended);
@@ -57,13 +68,12 @@ impl DecoderCore {
             lost_text |= seen < *version;
             self.tracks.finish(&oldest);
         }
-        let unseen =
-            Some(serial) > self.highest.as_ref() || (lost_text && Some(version) > self.highest.as_ref());
-        let is_news = Some(version) > self.expired.as_ref();
-        (lost_parts || (unseen && is_news)).then(|| {
-            self.expired = Some(version.clone()).max(self.expired.take());
-            Gap::Expired
-        })
+        let lost_messages = Some(serial) > self.highest.as_ref().max(self.expired.as_ref());
+        if lost_messages {
+            self.expired = Some(serial.clone());
+        }
+        (lost_messages || lost_parts || (lost_text && Some(version) > self.highest.as_ref()))
+            .then_some(Gap::Expired)
     }
 
     /// Takes note that history has been read through `attached_at`, the channel's newest write.

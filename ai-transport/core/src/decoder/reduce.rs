@@ -67,7 +67,7 @@ pub struct DecoderCore {
     pub(super) highest: Option<Serial>,
     /// Where a live reader attached. It has not seen the messages before that.
     pub(super) joined_at: Option<Serial>,
-    /// The newest loss from history that has been reported.
+    /// The newest message whose loss from history has been reported.
     pub(super) expired: Option<Serial>,
 }
 
@@ -221,7 +221,8 @@ impl DecoderCore {
             _ => counted_len(message).is_some(),
         };
         // A pipe writes nothing to a message after its end, so this is an old write landing late.
-        if !was_open && (has_len || replaces) {
+        let by_its_writer = message.version.client_id == message.client_id;
+        if !was_open && by_its_writer && (has_len || replaces) {
             track.offset = message.extras.text_len().unwrap_or(track.offset);
             return (Reduced::Nothing, track, false);
         }

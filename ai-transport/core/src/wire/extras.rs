@@ -157,6 +157,16 @@ impl Extras {
         Self { shared: self.shared.clone(), len: len as u64 }
     }
 
+    /// The same extras with `null` for any `extras.ai.len`, for a message whose text was edited.
+    #[must_use]
+    pub fn without_text_len(&self) -> Self {
+        let Some(shared) = self.shared.as_ref().filter(|shared| shared.places.len.is_some()) else {
+            return self.clone();
+        };
+        let (before, after) = shared.around_len();
+        json::into_string([before, b"null", after].concat()).parse().unwrap_or_default()
+    }
+
     /// `extras.ephemeral`: whether the message is for live readers only.
     #[inline]
     pub fn is_ephemeral(&self) -> bool {

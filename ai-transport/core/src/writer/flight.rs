@@ -116,7 +116,7 @@ impl Writer {
         match outcome {
             Ok(serials) => {
                 let (count, mut serials) = (std::mem::take(&mut flight.frozen), serials.into_iter());
-                self.outbox.drain(..count);
+                let stored = self.outbox.drain(..count).all(|message| !message.extras.is_ephemeral());
                 for publish in flight.publishes.drain(..count) {
                     let serial = serials.next().flatten();
                     if publish.index == self.queue.last_item {
@@ -127,7 +127,9 @@ impl Writer {
                     if let Some((stream, open)) = publish.opens {
                         self.queue.streams[stream].open = Some(Open { serial: serial.clone(), ..open });
                     }
-                    self.last_serial = Some(serial);
+                    if stored {
+                        self.last_serial = Some(serial);
+                    }
                 }
                 flight.in_doubt = false;
                 self.speed_up();
@@ -239,6 +241,6 @@ impl Writer {
 
     #[inline]
     fn speed_up(&mut self) {
-        self.batch_size = (self.batch_size + 1).min(self.queue.limits.max_batch);
+        self.batch_size = self.batch_size.saturating_add(1).min(self.queue.limits.max_batch);
     }
 }

@@ -11,9 +11,6 @@ mod round;
 
 use std::time::Duration;
 
-use base64::Engine as _;
-use base64::prelude::BASE64_URL_SAFE_NO_PAD;
-
 use self::flight::Flight;
 use self::queue::Queue;
 use self::retry::Retry;
@@ -101,7 +98,7 @@ pub struct Progress {
     /// How many of the source's first events are written and acknowledged. Some later ones may
     /// have been written too.
     pub events: u64,
-    /// The last message that was published.
+    /// The last message that was stored.
     pub last_serial: Option<Serial>,
 }
 
@@ -130,11 +127,12 @@ pub struct Writer {
 impl Writer {
     /// A writer for the codec with this `table`, which puts `headers` on every write.
     ///
-    /// `nonce` must be random: the channel drops a publish whose id it has seen.
-    pub fn new(table: &Table, limits: Limits, headers: Headers, nonce: [u8; 9]) -> Self {
+    /// `secret` must be random. Publish ids come from it, and a channel drops a publish whose id it
+    /// has seen, even from a stranger who guessed it.
+    pub fn new(table: &Table, limits: Limits, headers: Headers, secret: u128) -> Self {
         let limits = Limits { max_batch: limits.max_batch.max(1), ..limits };
         Self {
-            queue: Queue::new(table, limits, headers, BASE64_URL_SAFE_NO_PAD.encode(nonce)),
+            queue: Queue::new(table, limits, headers, secret),
             flight: Flight::default(),
             outbox: Vec::new(),
             retry: Retry::default(),

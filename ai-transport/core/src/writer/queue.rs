@@ -1,8 +1,11 @@
 //! The events that wait for a round. Deltas join here, and large events become parts.
 
 use std::collections::VecDeque;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 
+use base64::Engine as _;
+use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use foldhash::HashMap;
 use slab::Slab;
 
@@ -31,7 +34,7 @@ pub(super) struct Queue {
     pub(super) name: Text,
     pub(super) limits: Limits,
     headers: Headers,
-    nonce: String,
+    secret: u128,
     ids: u64,
     /// An item that is taken out of turn leaves a hole, so that indexes stay true.
     items: VecDeque<Option<Item>>,
@@ -55,13 +58,13 @@ pub(super) struct Queue {
 }
 
 impl Queue {
-    pub(super) fn new(table: &Table, limits: Limits, headers: Headers, nonce: String) -> Self {
+    pub(super) fn new(table: &Table, limits: Limits, headers: Headers, secret: u128) -> Self {
         Self {
             codec: table.id,
             name: Text::from_static(table.name),
             limits,
             headers,
-            nonce,
+            secret,
             ids: 0,
             items: VecDeque::new(),
             front: 0,
@@ -82,10 +85,13 @@ impl Queue {
         self.bytes < MAX_QUEUED_BYTES
     }
 
-    /// An id that no other writer makes.
+    /// An id that no other writer makes, or can foresee from the earlier ones.
     pub(super) fn unique_id(&mut self) -> String {
         self.ids += 1;
-        format!("{}{:x}", self.nonce, self.ids)
+        let hash = |half: u8| {
+            BuildHasherDefault::<DefaultHasher>::new().hash_one((self.secret, self.ids, half)).to_le_bytes()
+        };
+        BASE64_URL_SAFE_NO_PAD.encode(&[hash(0), hash(1)].as_flattened()[..9])
     }
 
     #[inline]
