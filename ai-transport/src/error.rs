@@ -1,9 +1,6 @@
 //! What can go wrong when writing and reading.
 
-use crate::{ChannelError, CodecError, Gap, Progress, Serial, WriteError, code};
-
-/// The error of a fallible source.
-pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
+use crate::{BoxError, ChannelError, CodecError, Gap, Progress, Serial, WriteError, code};
 
 /// An error of an [`Adaptor`](crate::Adaptor) or a [`Reader`](crate::Reader).
 ///

@@ -12,6 +12,8 @@ pub mod guide;
 mod hub;
 #[cfg(feature = "runtime")]
 mod reader;
+#[cfg(feature = "sse")]
+pub mod sse;
 #[cfg(feature = "runtime")]
 mod transport;
 
@@ -33,11 +35,14 @@ pub use tokio_util::sync::CancellationToken;
 pub use self::{
     adaptor::{Adaptor, Pipe, PipeEach, Sending, SourceItem, Written},
     channel::Channel,
-    error::{BoxError, Error, PipeFailure},
+    error::{Error, PipeFailure},
     hub::{Hub, HubChannel, HubOptions},
     reader::{Events, Reader, Start},
     transport::Transport,
 };
+
+/// The error of a fallible source.
+pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
 /// Locks a mutex whose data no panic can leave half-changed.
 #[cfg(feature = "runtime")]

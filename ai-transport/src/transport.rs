@@ -4,7 +4,9 @@ use std::borrow::Borrow;
 
 use futures_core::Stream;
 
-use crate::{Adaptor, Channel, Codec, Error, Header, Pipe, PipeEach, Reader, Sending, SourceItem, Start};
+use crate::{
+    Adaptor, Channel, Codec, Error, Header, Lean, Pipe, PipeEach, Reader, Sending, SourceItem, Start,
+};
 
 /// An [`Adaptor`] and a source of [`Reader`]s for one channel. It is cheap to clone.
 #[derive(Debug)]
@@ -22,6 +24,15 @@ impl<E: Codec> Transport<E> {
     #[must_use]
     pub fn header(self, name: &str, value: impl Header) -> Self {
         Self { adaptor: self.adaptor.header(name, value) }
+    }
+
+    /// As [`Adaptor::lean`].
+    #[must_use]
+    pub fn lean(self) -> Self
+    where
+        E: Lean + 'static,
+    {
+        Self { adaptor: self.adaptor.lean() }
     }
 
     /// As [`Adaptor::send`].

@@ -106,8 +106,8 @@ fn wake(waker: &mut Option<Waker>) {
 }
 
 impl<E: Codec, S: Stream<Item: SourceItem<E>>> PipeEach<E, S> {
-    pub(super) fn new(target: Target, source: S) -> Self {
-        Self { target, source: Source::new(source), shared: None, landing: None, ended: false }
+    pub(super) fn new(target: Target, source: Source<E, S>) -> Self {
+        Self { target, source, shared: None, landing: None, ended: false }
     }
 
     /// As [`Pipe::header`](super::Pipe::header). Call it before reading.

@@ -1,5 +1,6 @@
 //! Writes events to a channel.
 
+mod curation;
 mod driver;
 mod each;
 mod pipe;
@@ -8,17 +9,18 @@ mod source;
 
 use std::borrow::Borrow;
 use std::fmt;
-use std::marker::PhantomData;
 use std::sync::Arc;
 
 use futures_core::Stream;
 
+use self::curation::Curation;
 use self::driver::Target;
 pub use self::each::{PipeEach, Written};
 pub use self::pipe::Pipe;
 pub use self::send::Sending;
+use self::source::Source;
 pub use self::source::SourceItem;
-use crate::{Channel, Codec, Header, Headers};
+use crate::{Channel, Codec, Header, Headers, Lean};
 
 /// Writes events of the codec `E` to a channel.
 ///
@@ -26,14 +28,14 @@ use crate::{Channel, Codec, Header, Headers};
 /// order. Its futures need a Tokio runtime with the timer on.
 pub struct Adaptor<E> {
     target: Target,
-    codec: PhantomData<fn(E)>,
+    curation: fn() -> Curation<E>,
 }
 
 impl<E: Codec> Adaptor<E> {
     /// An adaptor for `channel`.
     pub fn new(channel: impl Channel) -> Self {
         let target = Target { channel: Arc::new(channel), table: E::TABLE, headers: Headers::new() };
-        Self { target, codec: PhantomData }
+        Self { target, curation: Curation::none }
     }
 
     /// Puts a header on every message. That of a call, or of an event's own row, goes over it.
@@ -43,12 +45,21 @@ impl<E: Codec> Adaptor<E> {
         self
     }
 
+    /// Leaves out what readers can do without, as the codec's [`Lean`] curation says.
+    #[must_use]
+    pub fn lean(self) -> Self
+    where
+        E: Lean + 'static,
+    {
+        Self { curation: Curation::lean, ..self }
+    }
+
     /// Writes one event that stands alone, and gives its serial, or `None` if its codec skips it.
     ///
     /// A delta or an update needs [`pipe`](Self::pipe). An event that ends a stream is written, but
     /// closes nothing.
     pub fn send(&self, event: impl Borrow<E>) -> Sending {
-        Sending::new(self.target.clone(), event.borrow())
+        Sending::new(self.target.clone(), event.borrow(), (self.curation)())
     }
 
     /// Writes every event of `source`, a stream of `E` or of `Result<E, _>`, and gives the serial of
@@ -59,7 +70,7 @@ impl<E: Codec> Adaptor<E> {
     where
         S: Stream<Item: SourceItem<E>>,
     {
-        Pipe::new(self.target.clone(), source)
+        Pipe::new(self.target.clone(), Source::new(source, (self.curation)()))
     }
 
     /// As [`pipe`](Self::pipe), but gives back each event with the serial where it landed. The
@@ -68,7 +79,7 @@ impl<E: Codec> Adaptor<E> {
     where
         S: Stream<Item: SourceItem<E>>,
     {
-        PipeEach::new(self.target.clone(), source)
+        PipeEach::new(self.target.clone(), Source::new(source, (self.curation)()))
     }
 
     pub(crate) fn channel(&self) -> Arc<dyn Channel> {
@@ -78,7 +89,7 @@ impl<E: Codec> Adaptor<E> {
 
 impl<E> Clone for Adaptor<E> {
     fn clone(&self) -> Self {
-        Self { target: self.target.clone(), codec: PhantomData }
+        Self { target: self.target.clone(), curation: self.curation }
     }
 }
 

@@ -28,8 +28,8 @@ pub struct Pipe<E, S> {
 }
 
 impl<E: Codec, S: Stream<Item: SourceItem<E>>> Pipe<E, S> {
-    pub(super) fn new(target: Target, source: S) -> Self {
-        Self { target, source: Source::new(source), driver: None }
+    pub(super) fn new(target: Target, source: Source<E, S>) -> Self {
+        Self { target, source, driver: None }
     }
 
     /// Puts a header on every message, over that of the adaptor.

@@ -4,6 +4,7 @@ use std::fmt;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
+use super::curation::Curation;
 use super::driver::{Driver, Target};
 use crate::{Codec, CodecError, Encoder, Error, Header, Serial};
 
@@ -19,9 +20,13 @@ pub struct Sending {
 }
 
 impl Sending {
-    pub(super) fn new(target: Target, event: &impl Codec) -> Self {
-        let mut encoder = Encoder::default();
-        Self { target, encoded: encoder.encode(event).map(|()| encoder), driver: None, writes: false }
+    pub(super) fn new<E: Codec>(target: Target, event: &E, mut curation: Curation<E>) -> Self {
+        Self {
+            target,
+            encoded: curation.encode(event).map(|()| curation.encoder),
+            driver: None,
+            writes: false,
+        }
     }
 
     /// Puts a header on the event, over that of the adaptor.

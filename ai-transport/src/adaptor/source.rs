@@ -1,13 +1,13 @@
 //! Reading a pipe's source, and the ways in which that ends.
 
-use std::marker::PhantomData;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
 use futures_core::Stream;
 use tokio_util::sync::{CancellationToken, WaitForCancellationFutureOwned};
 
-use crate::{BoxError, Codec, Encoder, Error, PipeFailure, Serial, WriteError, Writer};
+use super::curation::Curation;
+use crate::{BoxError, Codec, Error, PipeFailure, Serial, WriteError, Writer};
 
 /// What a pipe's source may yield: an event, or a `Result` of one.
 #[diagnostic::on_unimplemented(
@@ -43,19 +43,12 @@ pub(super) struct Source<E, S> {
     stream: Option<Pin<Box<S>>>,
     cancelled: Option<(CancellationToken, Pin<Box<WaitForCancellationFutureOwned>>)>,
     stop: Option<Stop>,
-    encoder: Encoder,
-    codec: PhantomData<fn(E)>,
+    curation: Curation<E>,
 }
 
 impl<E: Codec, S: Stream<Item: SourceItem<E>>> Source<E, S> {
-    pub(super) fn new(stream: S) -> Self {
-        Self {
-            stream: Some(Box::pin(stream)),
-            cancelled: None,
-            stop: None,
-            encoder: Encoder::default(),
-            codec: PhantomData,
-        }
+    pub(super) fn new(stream: S, curation: Curation<E>) -> Self {
+        Self { stream: Some(Box::pin(stream)), cancelled: None, stop: None, curation }
     }
 
     pub(super) fn cancel_on(&mut self, token: CancellationToken) {
@@ -91,7 +84,7 @@ impl<E: Codec, S: Stream<Item: SourceItem<E>>> Source<E, S> {
     /// Gives `event` to `writer`. If it cannot be written, reading stops.
     #[inline]
     pub(super) fn write(&mut self, event: &E, writer: &mut Writer) -> bool {
-        let pushed = self.encoder.encode(event).and_then(|()| writer.push(&self.encoder));
+        let pushed = self.curation.encode(event).and_then(|()| writer.push(&self.curation.encoder));
         pushed.map_err(|error| self.close(Some(Stop::Failed(PipeFailure::Encode(error))))).is_ok()
     }
 
