@@ -1,6 +1,6 @@
 //! The bookkeeping that every translation needs: steps, part ids, and what is still open.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 
 use ai_transport_core::json;
 use serde_json::{Map, Value};
@@ -20,6 +20,8 @@ pub struct Step {
     failed: bool,
     finish_reason: Option<FinishReason>,
     open: HashMap<String, (u64, Open)>,
+    /// The id of every tool call in the reply.
+    calls: HashSet<String>,
     ids: u64,
 }
 
@@ -56,6 +58,7 @@ impl Step {
             failed: false,
             finish_reason: None,
             open: HashMap::new(),
+            calls: HashSet::new(),
             ids: 0,
         }
     }
@@ -83,6 +86,11 @@ impl Step {
         self.open.contains_key(key)
     }
 
+    /// Whether the reply has a tool call with this id, in any step. A client fails on a result that has none.
+    pub fn has_call(&self, id: &str) -> bool {
+        self.calls.contains(id)
+    }
+
     /// Adds to the text part `key`, and opens it if need be. An empty `delta` only opens it.
     pub fn text(&mut self, key: &str, delta: &str) {
         if !matches!(self.open.get(key), Some((_, Open::Text(_)))) {
@@ -106,6 +114,7 @@ impl Step {
         if call.id.is_empty() {
             call.id = self.unique_id("call");
         }
+        self.calls.insert(call.id.clone());
         let mut start = Chunk::tool_input_start(&call.id, &call.name);
         call.describe(&mut start);
         self.open(key, start, Open::Tool(call, String::new()));
@@ -138,6 +147,15 @@ impl Step {
         match self.open.remove(key) {
             Some((_, Open::Tool(call, _))) => self.chunks.push_back(call.ended(Ok(input))),
             Some((_, open)) => self.chunks.push_back(open.end(None, true)),
+            None => {}
+        }
+    }
+
+    /// Ends whatever is open under `key`, which the model gave up. A tool call is an input error.
+    pub fn abandon(&mut self, key: &str) {
+        match self.open.remove(key) {
+            Some((_, Open::Tool(call, text))) => self.chunks.push_back(call.ended(Err(text))),
+            Some((_, open)) => self.chunks.push_back(open.end(None, false)),
             None => {}
         }
     }
