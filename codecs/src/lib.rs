@@ -7,7 +7,7 @@ pub mod anthropic;
 mod lossless;
 #[cfg(feature = "openai")]
 pub mod openai;
-#[cfg(any(feature = "anthropic", feature = "vercel"))]
+#[cfg(feature = "vercel")]
 mod partial_json;
 #[cfg(any(feature = "ag-ui", feature = "anthropic", feature = "openai", feature = "vercel"))]
 mod text;
