@@ -1,0 +1,139 @@
+//! One line of a stream.
+
+use std::borrow::Cow;
+
+use ai_transport_core::json::{Object, Property};
+use ai_transport_core::{CodecError, Curated, Lean};
+use serde::ser::SerializeMap as _;
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use serde_json::{Map, Value};
+
+use super::{ApiError, Chunk, Message};
+use crate::lossless::Record as _;
+
+/// What a Chat Completions stream holds, and the prompt that asks for one.
+///
+/// Any JSON object reads as an `Event`, and serializes back to an equal value.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub enum Event {
+    /// An object with `choices` or `usage`.
+    Chunk(Box<Chunk>),
+    /// An `error` object that comes in place of a chunk.
+    Error {
+        /// The failure.
+        error: Box<ApiError>,
+        /// Unknown properties.
+        rest: Map<String, Value>,
+    },
+    /// A prompt, `{"type": "input", "messages": [...]}`. This is the channel's own: no server sends it.
+    Input {
+        /// The messages that it adds to the conversation.
+        messages: Vec<Message>,
+        /// Unknown properties.
+        rest: Map<String, Value>,
+    },
+    /// Any other object, or one of the above whose properties do not fit.
+    Other(Value),
+}
+
+impl Event {
+    /// A prompt.
+    pub fn input(messages: impl IntoIterator<Item = Message>) -> Self {
+        Self::Input { messages: messages.into_iter().collect(), rest: Map::new() }
+    }
+
+    /// `chunk`, `error` or `input`. For an [`Other`](Self::Other), its `type` if it has one, or `other`.
+    pub fn event_type(&self) -> &str {
+        match self {
+            Self::Chunk(_) => "chunk",
+            Self::Error { .. } => "error",
+            Self::Input { .. } => "input",
+            Self::Other(json) => json.get("type").and_then(Value::as_str).unwrap_or("other"),
+        }
+    }
+
+    /// The failure that it reports, in whichever form: alone, in a chunk or a choice, or as a string.
+    pub fn failure(&self) -> Option<Cow<'_, ApiError>> {
+        match self {
+            Self::Chunk(chunk) => chunk.failure(),
+            Self::Error { error, .. } => Some(Cow::Borrowed(error)),
+            Self::Input { .. } => None,
+            Self::Other(json) => {
+                let nested = json.get("error").filter(|error| error.is_object() || error.is_string());
+                let flat = || (json["object"] == "error" || json["type"] == "error").then_some(json);
+                nested.or_else(flat).map(|error| Cow::Owned(ApiError::from_loose(error)))
+            }
+        }
+    }
+
+    /// The typed variant that `object` has the marks of, if any.
+    fn typed(object: &Object<'_>) -> Result<Option<Self>, CodecError> {
+        let has = |name| object.property(&[name]).is_some_and(|value| !value.is_null());
+        let kind = object.property(&["type"]).and_then(Property::as_str);
+        if kind.as_deref() == Some("input") {
+            return Ok(Some(Self::Input { messages: object.get(&["messages"])?, rest: object.rest()? }));
+        }
+        let is_chunk = has("choices") || (kind.is_none() && has("usage"));
+        let is_error = !is_chunk && has("error");
+        // Looking at a member counts as reading it, which would keep it out of `rest`.
+        object.reset();
+        Ok(if is_chunk {
+            Some(Self::Chunk(Box::read(object)?))
+        } else if is_error {
+            Some(Self::Error { error: object.get(&["error"])?, rest: object.rest()? })
+        } else {
+            None
+        })
+    }
+}
+
+impl From<Chunk> for Event {
+    fn from(chunk: Chunk) -> Self {
+        Self::Chunk(Box::new(chunk))
+    }
+}
+
+impl<'de> Deserialize<'de> for Event {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let object = Object::deserialize(deserializer)?;
+        if let Ok(Some(event)) = Self::typed(&object) {
+            return Ok(event);
+        }
+        object.reset();
+        object.rest().map(|json| Self::Other(Value::Object(json))).map_err(de::Error::custom)
+    }
+}
+
+impl Serialize for Event {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let (mut map, rest, written): (_, _, &[&str]) = match self {
+            Self::Chunk(chunk) => return chunk.serialize(serializer),
+            Self::Other(json) => return json.serialize(serializer),
+            Self::Error { error, rest } => {
+                let mut map = serializer.serialize_map(None)?;
+                map.serialize_entry("error", error)?;
+                (map, rest, &["error"])
+            }
+            Self::Input { messages, rest } => {
+                let mut map = serializer.serialize_map(None)?;
+                map.serialize_entry("type", "input")?;
+                map.serialize_entry("messages", messages)?;
+                (map, rest, &["type", "messages"])
+            }
+        };
+        for (name, value) in rest.iter().filter(|(name, _)| !written.contains(&name.as_str())) {
+            map.serialize_entry(name, value)?;
+        }
+        map.end()
+    }
+}
+
+/// No event repeats an earlier one's text, so everything is kept.
+impl Lean for Event {
+    type Memory = ();
+
+    fn lean(&self, (): &mut ()) -> Curated<Self> {
+        Curated::Keep
+    }
+}
