@@ -77,7 +77,7 @@ fn common_properties_are_set_where_the_protocol_has_them() {
 
 #[test]
 fn an_event_is_small() {
-    // `preserve_order` makes a map larger.
-    let allowance = size_of::<serde_json::Map<String, Value>>() + size_of::<serde_json::Number>();
-    assert!(size_of::<Event>() - allowance <= 168, "{}", size_of::<Event>());
+    // 208 bytes, unless a feature of serde_json makes its types larger.
+    let limit = 136 + size_of::<(serde_json::Map<String, Value>, serde_json::Number, Value)>();
+    assert!(size_of::<Event>() <= limit, "{}", size_of::<Event>());
 }
