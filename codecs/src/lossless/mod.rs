@@ -8,7 +8,7 @@ mod tagged;
 
 use serde::{Deserialize, Deserializer};
 
-pub(crate) use self::record::{Record, read, record, write};
+pub(crate) use self::record::{Record, read, record, settle, write};
 pub(crate) use self::string_enum::string_enums;
 pub(crate) use self::tagged::tagged;
 

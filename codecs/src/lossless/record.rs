@@ -2,29 +2,16 @@
 //!
 //! Serde's derives cannot: they read an absent property and a `null` one alike.
 
-use ai_transport_core::CodecError;
-use ai_transport_core::json::Object;
 use serde::Serializer;
 
 /// What [`record!`] implements, so that a [`tagged!`](super::tagged) enum can add its tag.
-pub(crate) trait Record: Sized {
-    fn read(object: &Object<'_>) -> Result<Self, CodecError>;
+pub(crate) trait Record {
     fn write<S: Serializer>(&self, serializer: S, tag: Option<(&str, &str)>) -> Result<S::Ok, S::Error>;
-}
-
-impl<T: Record> Record for Box<T> {
-    fn read(object: &Object<'_>) -> Result<Self, CodecError> {
-        T::read(object).map(Box::new)
-    }
-
-    fn write<S: Serializer>(&self, serializer: S, tag: Option<(&str, &str)>) -> Result<S::Ok, S::Error> {
-        T::write(self, serializer, tag)
-    }
 }
 
 /// Declares structs with a `rest` field, and their `Serialize` and `Deserialize`.
 ///
-/// Each field names the pair of functions in [`read`] and [`write`] that carry it, and its property
+/// Each field names the functions in [`read`], [`settle`] and [`write`] that carry it, and its property
 /// if that is not the field's own name: `pub id: String = required,` or `= optional("itemId"),`.
 macro_rules! record {
     (@name $field:ident) => { stringify!($field) };
@@ -44,13 +31,6 @@ macro_rules! record {
         }
 
         impl $crate::lossless::Record for $name {
-            fn read(object: &ai_transport_core::json::Object<'_>) -> Result<Self, ai_transport_core::CodecError> {
-                Ok(Self {
-                    $($field: $crate::lossless::read::$presence(object, record!(@name $field $($property)?))?,)*
-                    rest: object.rest()?,
-                })
-            }
-
             fn write<S: serde::Serializer>(&self, serializer: S, tag: Option<(&str, &str)>) -> Result<S::Ok, S::Error> {
                 use serde::ser::SerializeMap as _;
 
@@ -79,8 +59,37 @@ macro_rules! record {
 
         impl<'de> serde::Deserialize<'de> for $name {
             fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                let object = ai_transport_core::json::Object::deserialize(deserializer)?;
-                $crate::lossless::Record::read(&object).map_err(serde::de::Error::custom)
+                struct Members;
+
+                impl<'de> serde::de::Visitor<'de> for Members {
+                    type Value = $name;
+
+                    fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                        f.write_str("an object")
+                    }
+
+                    fn visit_map<A: serde::de::MapAccess<'de>>(self, mut map: A) -> Result<$name, A::Error> {
+                        $(let mut $field: Option<$type> = None;)*
+                        let mut rest = serde_json::Map::new();
+                        while let Some(ai_transport_core::json::Name(name)) = map.next_key()? {
+                            let unread = $(if name == record!(@name $field $($property)?) {
+                                $crate::lossless::read::$presence(&mut map, &mut $field)?
+                            } else)* {
+                                Some(map.next_value()?)
+                            };
+                            if let Some(value) = unread {
+                                rest.insert(name.into_owned(), value);
+                            }
+                        }
+                        Ok($name {
+                            $($field: $crate::lossless::settle::$presence($field)
+                                .ok_or_else(|| serde::de::Error::missing_field(record!(@name $field $($property)?)))?,)*
+                            rest,
+                        })
+                    }
+                }
+
+                deserializer.deserialize_any(Members)
             }
         }
     )*};
@@ -88,33 +97,58 @@ macro_rules! record {
 
 pub(crate) use record;
 
+/// Each reads a member's value into `field`, or gives it back for `rest`.
 pub(crate) mod read {
-    use ai_transport_core::CodecError;
-    use ai_transport_core::json::{Object, Property};
-    use serde::de::DeserializeOwned;
+    use serde::Deserialize;
+    use serde::de::MapAccess;
     use serde_json::Value;
 
-    pub(crate) fn required<T: DeserializeOwned>(object: &Object<'_>, name: &str) -> Result<T, CodecError> {
-        object.get(&[name])
+    type Unread<'de, A> = Result<Option<Value>, <A as MapAccess<'de>>::Error>;
+
+    #[inline]
+    pub(crate) fn required<'de, A: MapAccess<'de>, T: Deserialize<'de>>(
+        map: &mut A,
+        field: &mut Option<T>,
+    ) -> Unread<'de, A> {
+        *field = Some(map.next_value()?);
+        Ok(None)
     }
 
     /// Leaves a `null` for `rest`.
-    pub(crate) fn optional<T: DeserializeOwned>(
-        object: &Object<'_>,
-        name: &str,
-    ) -> Result<Option<T>, CodecError> {
-        object.optional(&[name])
+    #[inline]
+    #[expect(clippy::option_option, reason = "one signature for every presence")]
+    pub(crate) fn optional<'de, A: MapAccess<'de>, T: Deserialize<'de>>(
+        map: &mut A,
+        field: &mut Option<Option<T>>,
+    ) -> Unread<'de, A> {
+        Ok(field.insert(map.next_value()?).is_none().then_some(Value::Null))
     }
 
     /// Takes `null` as a value like any other.
-    pub(crate) fn any(object: &Object<'_>, name: &str) -> Result<Option<Value>, CodecError> {
-        object.read(&[name], Property::parse)
+    #[expect(clippy::option_option, reason = "one signature for every presence")]
+    pub(crate) fn any<'de, A: MapAccess<'de>>(
+        map: &mut A,
+        field: &mut Option<Option<Value>>,
+    ) -> Unread<'de, A> {
+        required(map, field.insert(None))
     }
 
     /// For what a part's `type` says: the `Part` around the struct reads and writes that.
+    pub(crate) fn in_tag<'de, A: MapAccess<'de>, T>(map: &mut A, _: &mut Option<T>) -> Unread<'de, A> {
+        map.next_value().map(Some)
+    }
+}
+
+/// Each gives a field's value once every member is read, or `None` if it cannot do without one.
+pub(crate) mod settle {
+    pub(crate) use std::convert::identity as required;
+
+    pub(crate) use self::{optional as any, optional as in_tag};
+
+    #[inline]
     #[expect(clippy::unnecessary_wraps, reason = "one signature for every presence")]
-    pub(crate) fn in_tag<T: Default>(_: &Object<'_>, _: &str) -> Result<T, CodecError> {
-        Ok(T::default())
+    pub(crate) fn optional<T: Default>(field: Option<T>) -> Option<T> {
+        Some(field.unwrap_or_default())
     }
 }
 

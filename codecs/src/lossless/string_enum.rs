@@ -45,7 +45,7 @@ macro_rules! string_enums {
 
         impl<'de> serde::Deserialize<'de> for $name {
             fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                String::deserialize(deserializer).map(|text| text.as_str().into())
+                ai_transport_core::json::Name::deserialize(deserializer).map(|text| (&*text.0).into())
             }
         }
     )*};

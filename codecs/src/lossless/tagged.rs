@@ -40,11 +40,9 @@ macro_rules! tagged {
 
         impl<'de> serde::Deserialize<'de> for $name {
             fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                use $crate::lossless::Record;
-
                 let object = ai_transport_core::json::Object::deserialize(deserializer)?;
                 let typed = match object.property(&[$tag]).and_then(|kind| kind.as_str()).as_deref() {
-                    $(Some($kind) => Record::read(&object).ok().map(Self::$variant),)*
+                    $(Some($kind) => object.flatten().ok().map(Self::$variant),)*
                     _ => None,
                 };
                 typed.map_or_else(

@@ -2,7 +2,7 @@
 
 mod object;
 mod property;
-mod raw;
+mod reader;
 mod scanner;
 mod write;
 
@@ -12,7 +12,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub(crate) use self::object::{Member, missing};
-pub use self::object::{Object, Rest};
+pub use self::object::{Name, Object, Rest};
 pub use self::property::Property;
 pub(crate) use self::scanner::{Scanner, leading_number, members};
 pub(crate) use self::write::{write_between, write_name, write_str, write_u64};
@@ -27,8 +27,7 @@ pub const MAX_DEPTH: usize = 120;
 ///
 /// It is also the faster way to read an event.
 pub fn from_str<T: DeserializeOwned>(json: &str) -> serde_json::Result<T> {
-    let json = well_formed(json);
-    T::deserialize(raw::Document(&json))
+    reader::read(&well_formed(json), |reader| T::deserialize(reader))
 }
 
 /// Reads any value that serializes as a `T` would, such as another crate's type for the same event.
@@ -120,6 +119,24 @@ mod tests {
             json.push(b',');
             assert_eq!(Scanner::new(&into_string(json)).number_or_skip().unwrap(), Some(number));
         }
+    }
+
+    #[test]
+    fn damaged_json_reads_as_it_does_with_serde_json() {
+        let json = r#"{"a":[1,20,{"b":null}],"c\n":"d\\\"e" , "f":[ ],"g":[-1.5e3,true,[]],"h":{}}"#;
+        let scraps = ["", " ", "0", "\"", "\\", ",", ":", "[", "]", "{", "}", "null", "é", "\n"];
+        for (at, cut, scrap) in
+            (0..json.len()).flat_map(|at| (0..2).flat_map(move |cut| scraps.map(|scrap| (at, cut, scrap))))
+        {
+            let json = [&json[..at], scrap, &json[at + cut..]].concat();
+            let expected = serde_json::from_str::<serde_json::Value>(&json).ok();
+            assert_eq!(from_str(&json).ok(), expected, "{json}");
+            let split =
+                reader::read(&json, |reader| <Object<'_> as serde::Deserialize>::deserialize(reader)).ok();
+            let members: Option<serde_json::Map<_, _>> = split.and_then(|object| object.rest().ok());
+            assert_eq!(members.as_ref(), expected.as_ref().and_then(|value| value.as_object()), "{json}");
+        }
+        assert!(from_str::<serde_json::Value>(&"[".repeat(100_000)).is_err());
     }
 
     #[test]

@@ -11,7 +11,7 @@ use serde::de::{self, Deserialize, DeserializeOwned, Deserializer, MapAccess, Vi
 use serde_json::{Map, Value};
 use smallvec::SmallVec;
 
-use super::{Property, Scanner, raw};
+use super::{Property, Scanner};
 use crate::CodecError;
 
 /// The members of a JSON object. It remembers which were read, so that the others can be kept.
@@ -33,7 +33,7 @@ pub(crate) struct Member<'a> {
 }
 
 /// Enough for most events, so that splitting one allocates once.
-const USUAL_MEMBERS: usize = 8;
+const USUAL_MEMBERS: usize = 12;
 
 impl<'a> Member<'a> {
     /// Splits the text of an object.
@@ -42,7 +42,7 @@ impl<'a> Member<'a> {
         scanner.object(|scanner, name| {
             match scanner.take_plain_string() {
                 Some(string) => members.push(Self { name, value: Property::string(string) }),
-                None => members.push(Self { name, value: Property::json(scanner.raw()?) }),
+                None => members.push(Self { name, value: Property::json(scanner.unchecked_value()?) }),
             }
             Ok(())
         })?;
@@ -194,9 +194,14 @@ impl<'de> Deserializer<'de> for Missing {
 impl<'de> Deserialize<'de> for Object<'de> {
     #[inline]
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_newtype_struct(raw::OBJECT, ObjectVisitor)
+        deserializer.deserialize_any(ObjectVisitor)
     }
 }
+
+/// A string, such as the name of a member, borrowed from the input where that is possible.
+#[derive(Debug, serde::Deserialize)]
+#[serde(transparent)]
+pub struct Name<'a>(#[serde(borrow)] pub Cow<'a, str>);
 
 struct ObjectVisitor;
 
@@ -208,20 +213,9 @@ impl<'de> Visitor<'de> for ObjectVisitor {
     }
 
     #[inline]
-    fn visit_borrowed_bytes<E: de::Error>(self, json: &'de [u8]) -> Result<Object<'de>, E> {
-        Member::split(str::from_utf8(json).map_err(E::custom)?).map(Object::new).map_err(E::custom)
-    }
-
-    #[inline]
-    fn visit_newtype_struct<D: Deserializer<'de>>(self, inner: D) -> Result<Object<'de>, D::Error> {
-        inner.deserialize_map(self)
-    }
-
-    #[inline]
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Object<'de>, A::Error> {
         let mut members = Vec::with_capacity(USUAL_MEMBERS);
-        while let Some((name, value)) = map.next_entry::<Property<'de>, _>()? {
-            let name = name.into_string().ok_or_else(|| de::Error::custom("a key is not a string"))?;
+        while let Some((Name(name), value)) = map.next_entry()? {
             members.push(Member { name, value });
         }
         Ok(Object::new(members))

@@ -7,7 +7,7 @@ use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{self, Deserialize, DeserializeOwned, Deserializer, IntoDeserializer, Visitor};
 use serde_json::{Error, Value};
 
-use super::raw::{Raw, other_methods};
+use super::reader::{self, PROPERTY, number_methods};
 use crate::CodecError;
 
 /// A JSON value that has not been given a type yet. `&Property` is a serde [`Deserializer`].
@@ -77,7 +77,7 @@ macro_rules! by_form {
             let $this = self;
             match &self.0 {
                 Form::String($text) => $string,
-                Form::Json(json) => Raw(json).$method($($argument,)* $visitor),
+                Form::Json(json) => reader::read(json, |json| json.$method($($argument,)* $visitor)),
                 Form::Value(value) => value.$method($($argument,)* $visitor),
             }
         }
@@ -91,8 +91,16 @@ impl<'de> Deserializer<'de> for &'de Property<'_> {
     by_form!(deserialize_newtype_struct(name: &'static str) |this, _text, visitor| visitor.visit_newtype_struct(this));
     by_form!(deserialize_enum(name: &'static str, variants: &'static [&'static str])
         |_this, text, visitor| visitor.visit_enum((**text).into_deserializer()));
-    by_form!(deserialize_seq(););
-    other_methods!(by_form);
+    number_methods!(by_form);
+    by_form! {
+        deserialize_struct(name: &'static str, fields: &'static [&'static str]);
+        deserialize_unit_struct(name: &'static str);
+        deserialize_tuple(len: usize);
+        deserialize_tuple_struct(name: &'static str, len: usize);
+        deserialize_any(); deserialize_bool(); deserialize_char(); deserialize_str(); deserialize_string();
+        deserialize_bytes(); deserialize_byte_buf(); deserialize_unit(); deserialize_seq(); deserialize_map();
+        deserialize_identifier(); deserialize_ignored_any();
+    }
 }
 
 impl<'de> IntoDeserializer<'de, Error> for &'de Property<'_> {
@@ -106,21 +114,15 @@ impl<'de> IntoDeserializer<'de, Error> for &'de Property<'_> {
 impl<'de> Deserialize<'de> for Property<'de> {
     #[inline]
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(FormVisitor).map(Self)
-    }
-}
-
-impl<'a> Property<'a> {
-    pub(super) fn into_string(self) -> Option<Cow<'a, str>> {
-        match self.0 {
-            Form::String(string) => Some(string),
-            _ => None,
-        }
+        deserializer.deserialize_newtype_struct(PROPERTY, FormVisitor { asked_for_text: true }).map(Self)
     }
 }
 
 /// Borrows strings, which is all that a delta holds, and leaves the rest to [`Value`].
-struct FormVisitor;
+struct FormVisitor {
+    /// So `Some` is the answer of a [`reader`], and holds JSON.
+    asked_for_text: bool,
+}
 
 macro_rules! visit_scalars {
     ($($method:ident($type:ty))*) => {$(
@@ -139,6 +141,7 @@ impl<'de> Visitor<'de> for FormVisitor {
 
     visit_scalars!(visit_bool(bool) visit_i64(i64) visit_u64(u64) visit_i128(i128) visit_u128(u128) visit_f64(f64));
 
+    #[inline]
     fn visit_borrowed_str<E>(self, string: &'de str) -> Result<Form<'de>, E> {
         Ok(Form::String(string.into()))
     }
@@ -159,8 +162,18 @@ impl<'de> Visitor<'de> for FormVisitor {
         self.visit_unit()
     }
 
+    #[inline]
     fn visit_some<D: Deserializer<'de>>(self, inner: D) -> Result<Form<'de>, D::Error> {
-        inner.deserialize_any(self)
+        if self.asked_for_text {
+            <&str>::deserialize(inner).map(|json| Form::Json(json.into()))
+        } else {
+            inner.deserialize_any(self)
+        }
+    }
+
+    #[inline]
+    fn visit_newtype_struct<D: Deserializer<'de>>(self, inner: D) -> Result<Form<'de>, D::Error> {
+        inner.deserialize_any(Self { asked_for_text: false })
     }
 
     fn visit_seq<A: de::SeqAccess<'de>>(self, array: A) -> Result<Form<'de>, A::Error> {

@@ -42,6 +42,9 @@ macro_rules! members {
 }
 pub(crate) use members;
 
+/// As in `serde_json`. It keeps the stack safe from any input.
+pub(super) const MAX_NESTING: usize = 128;
+
 pub(crate) struct Scanner<'a> {
     text: &'a str,
     position: usize,
@@ -104,7 +107,7 @@ impl<'a> Scanner<'a> {
 
     /// Passes over `bytes`, if they come next.
     #[inline]
-    fn eat(&mut self, bytes: &[u8]) -> bool {
+    pub(super) fn eat(&mut self, bytes: &[u8]) -> bool {
         let found = self.remaining().starts_with(bytes);
         if found {
             self.advance(bytes.len());
@@ -139,20 +142,34 @@ impl<'a> Scanner<'a> {
         Ok(())
     }
 
+    /// Whether an array has a next element, which follows `opener`: `[` or, after the first, `,`.
+    #[inline]
+    pub(super) fn element(&mut self, opener: u8) -> Result<bool> {
+        match *self.remaining() {
+            [b']', ..] if opener == b',' => self.advance(1),
+            [b'[', b']', ..] if opener == b'[' => self.advance(2),
+            [first, b'{' | b'"' | b'0'..=b'9', ..] if first == opener => {
+                self.advance(1);
+                return Ok(true);
+            }
+            _ => {
+                return Ok(self
+                    .jiter(if opener == b'[' { Jiter::next_array } else { Jiter::array_step })?
+                    .is_some());
+            }
+        }
+        Ok(false)
+    }
+
     /// Calls `element` at each element of an array. It must consume the value.
     #[inline]
     pub(crate) fn array(&mut self, mut element: impl FnMut(&mut Self) -> Result<()>) -> Result<()> {
-        if self.remaining().starts_with(b"[{") {
-            self.advance(1);
-        } else if self.jiter(Jiter::next_array)?.is_none() {
-            return Ok(());
-        }
-        loop {
+        let mut opener = b'[';
+        while self.element(opener)? {
             element(self)?;
-            if self.eat(b"]") || self.jiter(Jiter::array_step)?.is_none() {
-                return Ok(());
-            }
+            opener = b',';
         }
+        Ok(())
     }
 
     /// Takes the next value only if it is a string with no escapes.
@@ -187,16 +204,45 @@ impl<'a> Scanner<'a> {
         if self.peek()? == b'"' { self.string().map(Some) } else { self.skip().map(|_| None) }
     }
 
+    /// Takes the next value only if it is a whole number, not negative.
+    #[inline]
+    pub(super) fn take_whole_number(&mut self) -> Option<u64> {
+        let (number, len) = leading_number(self.remaining())?;
+        matches!(self.remaining().get(len), None | Some(b',' | b'}' | b']')).then(|| {
+            self.advance(len);
+            number
+        })
+    }
+
     /// The next value if it is a whole number, not negative. Anything else is skipped.
     #[inline]
     pub(crate) fn number_or_skip(&mut self) -> Result<Option<u64>> {
-        match leading_number(self.remaining()) {
-            Some((number, len)) if matches!(self.remaining().get(len), Some(b',' | b'}')) => {
-                self.advance(len);
-                Ok(Some(number))
+        self.take_whole_number().map_or_else(|| Ok(self.raw()?.parse().ok()), |number| Ok(Some(number)))
+    }
+
+    /// The text of the next value, going only by its brackets and quotes. Whoever reads it checks it.
+    pub(super) fn unchecked_value(&mut self) -> Result<&'a str> {
+        self.peek()?;
+        let (json, mut at, mut depth) = (self.remaining(), 0, 0);
+        while let Some(&byte) = json.get(at) {
+            match byte {
+                b',' | b']' | b'}' | ..=b' ' if depth == 0 => break,
+                b'[' | b'{' if depth == MAX_NESTING => {
+                    return Err(CodecError::new("invalid JSON: it nests too deeply"));
+                }
+                b'[' | b'{' => depth += 1,
+                b']' | b'}' => depth -= 1,
+                b'"' => at += string_len(&json[at + 1..]),
+                _ => {}
             }
-            _ => Ok(self.raw()?.parse().ok()),
+            at += 1;
         }
+        if at == 0 || at > json.len() || depth > 0 {
+            // Let jiter say what is wrong.
+            return self.raw();
+        }
+        self.advance(at);
+        Ok(self.slice(self.position - at..self.position))
     }
 
     /// Skips the next value, and says where it stood.
@@ -230,4 +276,21 @@ pub(crate) fn leading_number(json: &[u8]) -> Option<(u64, usize)> {
     let (number, len) =
         digits.fold((0, 0), |(number, len), digit| (number * 10 + u64::from(digit - b'0'), len + 1));
     (len == 1 || (len > 1 && json[0] != b'0')).then_some((number, len))
+}
+
+/// How many bytes of `json` come up to and with the quote that ends a string, or more than it has.
+#[inline]
+fn string_len(json: &[u8]) -> usize {
+    let mut at = 0;
+    while let Some(rest) = json.get(at..).filter(|rest| !rest.is_empty()) {
+        // `memchr` is slower to start, and much faster once it has.
+        let short = plain_len(&rest[..rest.len().min(64)]);
+        at += if short < 64 { short } else { memchr::memchr2(b'"', b'\\', rest).unwrap_or(rest.len()) };
+        match json.get(at) {
+            Some(b'"') => return at + 1,
+            Some(b'\\') => at += 2,
+            _ => at += 1,
+        }
+    }
+    json.len() + 1
 }

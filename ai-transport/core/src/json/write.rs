@@ -31,20 +31,43 @@ pub(crate) fn write_str(out: &mut Vec<u8>, text: &str) {
 #[inline(always)]
 pub(crate) fn write_between(out: &mut Vec<u8>, before: &[u8], text: &str, after: &[u8]) {
     out.extend_from_slice(before);
-    if plain_len(text.as_bytes()) == text.len() {
+    let plain = plain_len(text.as_bytes());
+    if plain == text.len() {
         out.extend_from_slice(text.as_bytes());
     } else {
-        write_escaped(out, text);
+        write_escaped(out, text.as_bytes(), plain);
     }
     out.extend_from_slice(after);
 }
 
+/// A whole event is JSON inside a string, so it is mostly short runs between quotes.
 #[inline(never)]
-fn write_escaped(out: &mut Vec<u8>, text: &str) {
-    // The quotes are the caller's. Neither a string nor a `Vec` can make this fail.
-    out.pop();
-    let _ = serde_json::to_writer(&mut *out, text);
-    out.pop();
+fn write_escaped(out: &mut Vec<u8>, mut text: &[u8], mut plain: usize) {
+    out.reserve(text.len() + text.len() / 4);
+    while let Some((&byte, rest)) = text[plain..].split_first() {
+        // A copy of fixed size needs no call.
+        match text.first_chunk::<32>().filter(|_| plain <= 32) {
+            Some(run) => {
+                let end = out.len() + plain;
+                out.extend_from_slice(run);
+                out.truncate(end);
+            }
+            None => out.extend_from_slice(&text[..plain]),
+        }
+        match byte {
+            b'"' | b'\\' => out.extend_from_slice(&[b'\\', byte]),
+            b'\n' => out.extend_from_slice(br"\n"),
+            // Neither a character nor a `Vec` can make this fail.
+            _ => out.extend(
+                serde_json::to_vec(&char::from(byte))
+                    .unwrap_or_default()
+                    .iter()
+                    .filter(|byte| **byte != b'"'),
+            ),
+        }
+        (text, plain) = (rest, plain_len(rest));
+    }
+    out.extend_from_slice(text);
 }
 
 /// Writes `"name":`, after a comma unless it is the first member of its object.

@@ -10,7 +10,6 @@ use serde_json::Value;
 
 use super::slot::{Slot, joinable_choice};
 use super::{Chunk, ChunkChoice, Event, Logprobs, filled};
-use crate::lossless::Record as _;
 
 /// Stands in `fields` wherever the message's text belongs.
 const MARK: &str = "$";
@@ -221,7 +220,7 @@ fn decode_delta(row: Row<'_>) -> Result<Box<Chunk>, CodecError> {
     let _ = fields.property(&[LATEST]);
     let token_id = fields.read(&[TOKEN_ID], Property::parse::<Value>)?;
     let logprobs = fields.optional(&[LOGPROBS])?;
-    let mut chunk = Box::<Chunk>::read(&fields)?;
+    let mut chunk: Box<Chunk> = fields.flatten()?;
     let Some([ChunkChoice { delta: Some(delta), text: copy, logprobs: choice_logprobs, .. }]) =
         chunk.choices.as_deref_mut()
     else {

@@ -9,7 +9,6 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use serde_json::{Map, Value};
 
 use super::{ApiError, Chunk, Message};
-use crate::lossless::Record as _;
 
 /// What a Chat Completions stream holds, and the prompt that asks for one.
 ///
@@ -79,7 +78,7 @@ impl Event {
         // Looking at a member counts as reading it, which would keep it out of `rest`.
         object.reset();
         Ok(if is_chunk {
-            Some(Self::Chunk(Box::read(object)?))
+            Some(Self::Chunk(object.flatten()?))
         } else if is_error {
             Some(Self::Error { error: object.get(&["error"])?, rest: object.rest()? })
         } else {

@@ -192,7 +192,7 @@ impl Step {
         self.open.insert(key.to_owned(), (self.ids, open));
     }
 
-    /// Unless the step is `complete`, a tool call that is still open must not be run.
+    /// Unless the step is `complete`, an open tool call is usable only if its input is whole JSON.
     fn close(&mut self, complete: bool) {
         let mut open: Vec<_> = self.open.drain().map(|(_, open)| open).collect();
         open.sort_by_key(|(order, _)| *order);
