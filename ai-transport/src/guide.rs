@@ -14,3 +14,23 @@ pub mod channels {}
 
 #[doc = include_str!("../docs/vercel.md")]
 pub mod vercel {}
+
+#[cfg(all(feature = "openai", feature = "sse", feature = "vercel"))]
+#[doc = include_str!("../docs/providers.md")]
+pub mod providers {}
+
+#[cfg(feature = "openai")]
+#[doc = include_str!("../docs/openai-responses.md")]
+pub mod openai_responses {}
+
+#[cfg(feature = "openai")]
+#[doc = include_str!("../docs/openai-chat.md")]
+pub mod openai_chat {}
+
+#[cfg(feature = "anthropic")]
+#[doc = include_str!("../docs/anthropic.md")]
+pub mod anthropic {}
+
+#[cfg(feature = "ag-ui")]
+#[doc = include_str!("../docs/ag-ui.md")]
+pub mod ag_ui {}

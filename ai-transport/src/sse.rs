@@ -28,7 +28,7 @@ pub fn events<'a, E: Codec + DeserializeOwned>(
 ) -> Events<'a, E> {
     let meter = Arc::new(Meter { limit: MAX_EVENT_SIZE.into(), ..Meter::default() });
     let body: BoxStream<'a, _> = Box::pin(Body { chunks: Some(Box::pin(body)), meter: meter.clone() });
-    Events { parser: Some(SseByteStream::new(body)), meter, count: 0, events: PhantomData }
+    Events { parser: Some(SseByteStream::new(body)), meter, count: 0, codec: PhantomData }
 }
 
 /// Why a response body did not give an event.
@@ -100,7 +100,7 @@ pub struct Events<'a, E> {
     parser: Option<SseByteStream<BoxStream<'a, Result<Bytes, SseError>>>>,
     meter: Arc<Meter>,
     count: usize,
-    events: PhantomData<fn(E)>,
+    codec: PhantomData<fn(E)>,
 }
 
 impl<E> Events<'_, E> {

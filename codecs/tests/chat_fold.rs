@@ -4,7 +4,7 @@
 
 use std::time::{Duration, Instant};
 
-use ai_transport_codecs::openai::chat::{Conversation, Event, Message, Status};
+use ai_transport_codecs::openai::chat::{Conversation, Event, Message, ReplyStatus};
 use ai_transport_core::Fold;
 use serde_json::{Value, json};
 
@@ -64,8 +64,8 @@ fn calls(events: &[Event]) -> Vec<String> {
 fn a_reply_folds_to_a_completion_and_is_finished_only_at_its_end() {
     let events = [opener("a"), text("a", "Hel"), text("a", "lo"), stop("a"), usage("a")];
     let statuses: Vec<_> = (0..=5).map(|len| fold(&events[..len]).status().clone()).collect();
-    let (streaming, finished) = (vec![Status::Streaming; 3], vec![Status::Finished; 2]);
-    assert_eq!(statuses, [vec![Status::Idle], streaming, finished].concat());
+    let (streaming, finished) = (vec![ReplyStatus::Streaming; 3], vec![ReplyStatus::Finished; 2]);
+    assert_eq!(statuses, [vec![ReplyStatus::Idle], streaming, finished].concat());
 
     let message = json!({ "role": "assistant", "content": "Hello", "refusal": null });
     let expected = json!([{
@@ -80,11 +80,11 @@ fn a_reply_folds_to_a_completion_and_is_finished_only_at_its_end() {
 
 #[test]
 fn a_usage_chunk_ends_a_reply_that_has_no_finish_reason_but_usage_on_a_delta_does_not() {
-    assert_eq!(fold(&[text("", "4"), usage("")]).status(), &Status::Finished);
-    assert_eq!(fold(&[usage("a"), opener("a")]).status(), &Status::Streaming);
-    assert_eq!(fold(&[text("a", "4"), usage("a"), text("a", "2")]).status(), &Status::Streaming);
+    assert_eq!(fold(&[text("", "4"), usage("")]).status(), &ReplyStatus::Finished);
+    assert_eq!(fold(&[usage("a"), opener("a")]).status(), &ReplyStatus::Streaming);
+    assert_eq!(fold(&[text("a", "4"), usage("a"), text("a", "2")]).status(), &ReplyStatus::Streaming);
     let running = json!({ "usage": {}, "choices": [{ "delta": { "content": "4" }, "finish_reason": "" }] });
-    assert_eq!(fold(&[event(running)]).status(), &Status::Streaming);
+    assert_eq!(fold(&[event(running)]).status(), &ReplyStatus::Streaming);
 }
 
 #[test]
@@ -94,23 +94,26 @@ fn choices_stand_by_index_however_large_and_all_must_finish() {
     let choices = &conversation.completion().unwrap().choices;
     assert_eq!(choices.iter().map(|choice| choice.index).collect::<Vec<_>>(), [0, i64::MAX]);
     assert_eq!(choices[0].message.text(), "00");
-    assert_eq!(conversation.status(), &Status::Streaming);
+    assert_eq!(conversation.status(), &ReplyStatus::Streaming);
 }
 
 #[test]
 fn a_failure_keeps_the_text_and_outlasts_a_finish() {
     let error = || event(json!({ "error": { "message": "no" } }));
     let conversation = fold(&[text("a", "Hel"), error(), stop("a")]);
-    assert!(matches!(conversation.status(), Status::Failed(error) if error.to_string() == "no"));
+    assert!(matches!(conversation.status(), ReplyStatus::Failed(error) if error.to_string() == "no"));
     assert!(conversation.completion().unwrap().error.is_some());
     assert_eq!(conversation.messages().next().unwrap().text(), "Hel");
 
     let later = fold(&[text("a", "Hi"), stop("a"), error()]);
-    assert!(matches!(later.status(), Status::Failed(_)));
+    assert!(matches!(later.status(), ReplyStatus::Failed(_)));
     assert_eq!(later.completion().unwrap().error, None);
-    assert!(matches!(fold(&[error()]).status(), Status::Failed(_)));
-    assert!(matches!(fold(&[chunk("a", json!({ "finish_reason": "error" }))]).status(), Status::Failed(_)));
-    assert_eq!(fold(&[text("a", "x"), error(), text("b", "y"), stop("b")]).status(), &Status::Finished);
+    assert!(matches!(fold(&[error()]).status(), ReplyStatus::Failed(_)));
+    assert!(matches!(
+        fold(&[chunk("a", json!({ "finish_reason": "error" }))]).status(),
+        ReplyStatus::Failed(_)
+    ));
+    assert_eq!(fold(&[text("a", "x"), error(), text("b", "y"), stop("b")]).status(), &ReplyStatus::Finished);
 }
 
 #[test]
@@ -123,7 +126,7 @@ fn responses_are_told_apart() {
     );
     assert_eq!(texts(&[opener("a"), text("a", "cut"), opener("b"), text("b", "2")]), ["cut", "2"]);
     assert_eq!(texts(&[text("a", "cut"), prompt("!"), text("b", "2")]), ["cut", "!", "2"]);
-    assert_eq!(fold(&[text("a", "1"), stop("a"), prompt("!"), usage("a")]).status(), &Status::Idle);
+    assert_eq!(fold(&[text("a", "1"), stop("a"), prompt("!"), usage("a")]).status(), &ReplyStatus::Idle);
 }
 
 #[test]

@@ -38,6 +38,11 @@ impl Recording {
         all
     }
 
+    /// Its lines as the body of a response.
+    pub fn as_sse(&self) -> String {
+        self.lines.iter().flat_map(|line| ["data: ", line, "\n\n"]).collect()
+    }
+
     /// Its events.
     ///
     /// # Panics

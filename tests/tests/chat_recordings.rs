@@ -1,8 +1,8 @@
 //! Recorded Chat Completions streams: as events, and through a channel.
 
 use ai_transport::openai::chat::{
-    Annotation, Content, ContentPart, Conversation, Event, FinishReason, Message, ReasoningKind, Role,
-    Status, ToolKind,
+    Annotation, Content, ContentPart, Conversation, Event, FinishReason, Message, ReasoningKind, ReplyStatus,
+    Role, ToolKind,
 };
 use ai_transport::{Fold, Hub, Start, Transport};
 use ai_transport_tests::codec_rig::round_trip;
@@ -60,7 +60,10 @@ fn every_recording_is_one_ended_response_that_stays_apart_from_the_next() {
     let mut each = Vec::new();
     for events in &recordings {
         let conversation = fold(events);
-        assert!(matches!(conversation.status(), Status::Finished | Status::Failed(_)), "{conversation:?}");
+        assert!(
+            matches!(conversation.status(), ReplyStatus::Finished | ReplyStatus::Failed(_)),
+            "{conversation:?}"
+        );
         assert_eq!(conversation.completions().len(), 1);
         each.extend(conversation.into_completions());
     }

@@ -1,6 +1,6 @@
 //! The Chat Completions fold against the real `openai`, and the translation against the real `ai`.
 
-use ai_transport::openai::chat::{Completion, Conversation, Event, Message, Status};
+use ai_transport::openai::chat::{Completion, Conversation, Event, Message, ReplyStatus};
 use ai_transport::vercel::{Chunk, Translator};
 use ai_transport::{Fold, json};
 use ai_transport_tests::node::{accepted_by_ai, node, same};
@@ -173,7 +173,7 @@ fn ai_folds_a_translation_to_the_same_reply_wherever_it_is_cut() {
         assert_eq!(text_of("text"), said, "{who}");
         assert_eq!(text_of("reasoning"), message.reasoning(), "{who}");
 
-        let is_finished = *conversation.status() == Status::Finished;
+        let is_finished = *conversation.status() == ReplyStatus::Finished;
         assert_eq!(chunks.iter().any(|chunk| chunk.event_type() == "error"), !is_finished, "{who}");
         let tools: Vec<_> = parts.iter().filter(|part| part.get("toolCallId").is_some()).collect();
         let calls = calls_of(&message);

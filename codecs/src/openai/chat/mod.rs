@@ -23,7 +23,7 @@ pub use self::content::{
     RefusalPart, TextPart, ThinkingPart, UrlAnnotation, UrlCitation,
 };
 pub use self::event::Event;
-pub use self::fold::{Conversation, Status};
+pub use self::fold::{Conversation, ReplyStatus};
 pub use self::message::{Audio, Message, ReasoningDetail, ReasoningKind, Role};
 pub use self::tool::{CustomCall, ExecutedTool, FunctionCall, ToolCall, ToolKind};
 #[cfg(feature = "vercel")]

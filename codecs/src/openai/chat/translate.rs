@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::{
     Annotation, Choice, Chunk, Completion, Content, ContentPart, Conversation, Event, ExecutedTool,
-    FinishReason, Message, Status, ToolCall, filled, items,
+    FinishReason, Message, ReplyStatus, ToolCall, filled, items,
 };
 use crate::vercel::{self, Step, Translate};
 
@@ -43,7 +43,9 @@ impl Translate for Event {
                 *state = Translation::default();
                 step.begin();
             }
-            Self::Input { .. } if *state.response.status() != Status::Streaming => Self::end(state, step),
+            Self::Input { .. } if *state.response.status() != ReplyStatus::Streaming => {
+                Self::end(state, step)
+            }
             _ => {}
         }
         state.response.apply(self);
@@ -73,9 +75,11 @@ impl Translate for Event {
             }
         }
         match state.response.status() {
-            Status::Finished => step.finish(finish_reason(choice.and_then(|it| it.finish_reason.as_ref()))),
-            Status::Failed(_) => step.finish(vercel::FinishReason::Error),
-            Status::Idle | Status::Streaming => {}
+            ReplyStatus::Finished => {
+                step.finish(finish_reason(choice.and_then(|it| it.finish_reason.as_ref())))
+            }
+            ReplyStatus::Failed(_) => step.finish(vercel::FinishReason::Error),
+            ReplyStatus::Idle | ReplyStatus::Streaming => {}
         }
     }
 }

@@ -15,7 +15,7 @@ use super::{ApiError, Chunk, Completion, Event, Message};
 /// How the latest response stands.
 #[derive(Debug, Clone, Default, PartialEq)]
 #[non_exhaustive]
-pub enum Status {
+pub enum ReplyStatus {
     /// None has begun, or none since the last prompt.
     #[default]
     Idle,
@@ -37,7 +37,7 @@ pub struct Conversation {
     progress: Progress,
     /// Each with the number of completions that had begun before it.
     inputs: Vec<(usize, Message)>,
-    status: Status,
+    status: ReplyStatus,
     unread_chunks: usize,
 }
 
@@ -55,14 +55,14 @@ impl Conversation {
             Event::Other(json) => self.unread_chunks += usize::from(json["choices"].is_array()),
             Event::Error { .. } => {}
         }
-        if let Some(error) = event.failure().filter(|_| !matches!(self.status, Status::Failed(_))) {
+        if let Some(error) = event.failure().filter(|_| !matches!(self.status, ReplyStatus::Failed(_))) {
             let error = Box::new(error.into_owned());
             // A lone error after a response's end is the failure of the next request.
-            let is_of_last = matches!(event, Event::Chunk(_)) || self.status == Status::Streaming;
+            let is_of_last = matches!(event, Event::Chunk(_)) || self.status == ReplyStatus::Streaming;
             if let Some(completion) = self.completions.last_mut().filter(|_| is_of_last) {
                 completion.error = Some(error.clone());
             }
-            self.status = Status::Failed(error);
+            self.status = ReplyStatus::Failed(error);
         }
     }
 
@@ -92,7 +92,7 @@ impl Conversation {
     }
 
     /// How the latest response stands.
-    pub fn status(&self) -> &Status {
+    pub fn status(&self) -> &ReplyStatus {
         &self.status
     }
 
@@ -103,7 +103,7 @@ impl Conversation {
 
     /// Whether `chunk` is the first of a response.
     pub(super) fn begins_with(&self, chunk: &Chunk) -> bool {
-        let has_ended = self.status != Status::Streaming;
+        let has_ended = self.status != ReplyStatus::Streaming;
         self.completion().is_none_or(|last| self.progress.is_followed_by(last, has_ended, chunk))
     }
 
@@ -116,8 +116,8 @@ impl Conversation {
     fn add_input(&mut self, messages: &[Message]) {
         self.inputs.extend(messages.iter().map(|message| (self.completions.len(), message.clone())));
         self.progress.is_prompted = true;
-        if self.status != Status::Streaming {
-            self.status = Status::Idle;
+        if self.status != ReplyStatus::Streaming {
+            self.status = ReplyStatus::Idle;
         }
     }
 
@@ -125,13 +125,14 @@ impl Conversation {
         if self.begins_with(chunk) {
             self.completions
                 .push(Completion { object: Some("chat.completion".into()), ..Completion::default() });
-            (self.progress, self.status) = (Progress::default(), Status::Streaming);
+            (self.progress, self.status) = (Progress::default(), ReplyStatus::Streaming);
         }
         let Some(completion) = self.completions.last_mut() else { return };
         self.progress.add(completion, chunk);
-        if matches!(self.status, Status::Streaming | Status::Finished) {
+        if matches!(self.status, ReplyStatus::Streaming | ReplyStatus::Finished) {
             self.progress.is_prompted = false;
-            self.status = if self.progress.is_finished() { Status::Finished } else { Status::Streaming };
+            self.status =
+                if self.progress.is_finished() { ReplyStatus::Finished } else { ReplyStatus::Streaming };
         }
     }
 }
