@@ -25,8 +25,12 @@ async fn from_its_types(
     prompt: &str,
 ) -> Result<Vec<chat::Event>, BoxError> {
     let message = ChatCompletionRequestUserMessage::from(prompt);
-    let request =
-        CreateChatCompletionRequestArgs::default().model(model).messages([message.into()]).build()?;
+    // With `byot` on, `create_stream` leaves `stream` for the caller to set.
+    let request = CreateChatCompletionRequestArgs::default()
+        .model(model)
+        .stream(true)
+        .messages([message.into()])
+        .build()?;
     let chunks = client.chat().create_stream(request).await?;
 
     let transport = Transport::<chat::Event>::new(Hub::new().channel("chat:1"));
