@@ -240,7 +240,9 @@ fn measure<E: Codec + Fold + Serialize + DeserializeOwned, R: Serialize + Deseri
     };
     let fold = |events: &Vec<E>| {
         let mut state = E::State::default();
-        events.iter().for_each(|event| _ = event.fold(&mut state));
+        for event in events {
+            drop(event.fold(&mut state));
+        }
         black_box(state);
     };
     let total = events.iter().map(Vec::len).sum();

@@ -80,17 +80,17 @@ record! {
         /// The model.
         pub model: Option<String> = optional,
         /// Tokens read.
-        pub input_tokens: Option<u64> = optional("inputTokens"),
+        pub input_tokens: Option<u64> = lenient("inputTokens"),
         /// Tokens written.
-        pub output_tokens: Option<u64> = optional("outputTokens"),
+        pub output_tokens: Option<u64> = lenient("outputTokens"),
         /// Both together.
-        pub total_tokens: Option<u64> = optional("totalTokens"),
+        pub total_tokens: Option<u64> = lenient("totalTokens"),
         /// Tokens spent on reasoning.
-        pub reasoning_tokens: Option<u64> = optional("reasoningTokens"),
+        pub reasoning_tokens: Option<u64> = lenient("reasoningTokens"),
         /// Input tokens that came from a cache.
-        pub cached_input_tokens: Option<u64> = optional("cachedInputTokens"),
+        pub cached_input_tokens: Option<u64> = lenient("cachedInputTokens"),
         /// Input tokens that went into a cache.
-        pub cache_write_input_tokens: Option<u64> = optional("cacheWriteInputTokens"),
+        pub cache_write_input_tokens: Option<u64> = lenient("cacheWriteInputTokens"),
     }
 }
 

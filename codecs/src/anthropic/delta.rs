@@ -65,7 +65,7 @@ record! {
         /// The text to add.
         pub thinking: String = required,
         /// Roughly how many tokens of withheld thinking there have been since the last count.
-        pub estimated_tokens: Option<u64> = optional,
+        pub estimated_tokens: Option<u64> = lenient,
     }
 
     /// The signature of a thinking block.

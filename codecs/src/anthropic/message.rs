@@ -29,7 +29,7 @@ record! {
         /// What the server removed from the context.
         pub context_management: Option<ContextManagement> = optional,
         /// What it used.
-        pub usage: Option<Usage> = optional,
+        pub usage: Option<Usage> = lenient,
     }
 
     /// What a `message_delta` changes in the message.
@@ -80,7 +80,7 @@ record! {
         /// Its `type`: the strategy that made it.
         pub kind: Option<String> = optional("type"),
         /// How many tokens it removed.
-        pub cleared_input_tokens: Option<u64> = optional,
+        pub cleared_input_tokens: Option<u64> = lenient,
         /// How many tool calls it removed.
         pub cleared_tool_uses: Option<u64> = optional,
         /// How many turns' reasoning it removed.

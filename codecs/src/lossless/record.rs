@@ -99,8 +99,9 @@ pub(crate) use record;
 
 /// Each reads a member's value into `field`, or gives it back for `rest`.
 pub(crate) mod read {
+    use ai_transport_core::json::Property;
     use serde::Deserialize;
-    use serde::de::MapAccess;
+    use serde::de::{DeserializeOwned, Error as _, MapAccess};
     use serde_json::Value;
 
     type Unread<'de, A> = Result<Option<Value>, <A as MapAccess<'de>>::Error>;
@@ -124,6 +125,20 @@ pub(crate) mod read {
         Ok(field.insert(map.next_value()?).is_none().then_some(Value::Null))
     }
 
+    /// As `optional`, and also leaves a value of the wrong type for `rest`. It is for a count or other
+    /// side matter, which must not cost the event its content.
+    #[expect(clippy::option_option, reason = "one signature for every presence")]
+    pub(crate) fn lenient<'de, A: MapAccess<'de>, T: DeserializeOwned>(
+        map: &mut A,
+        field: &mut Option<Option<T>>,
+    ) -> Unread<'de, A> {
+        let value: Property<'de> = map.next_value()?;
+        if field.insert(value.parse().unwrap_or(None)).is_some() {
+            return Ok(None);
+        }
+        value.parse().map(Some).map_err(A::Error::custom)
+    }
+
     /// Takes `null` as a value like any other.
     #[expect(clippy::option_option, reason = "one signature for every presence")]
     pub(crate) fn any<'de, A: MapAccess<'de>>(
@@ -143,7 +158,7 @@ pub(crate) mod read {
 pub(crate) mod settle {
     pub(crate) use std::convert::identity as required;
 
-    pub(crate) use self::{optional as any, optional as in_tag};
+    pub(crate) use self::{optional as any, optional as in_tag, optional as lenient};
 
     #[inline]
     #[expect(clippy::unnecessary_wraps, reason = "one signature for every presence")]
@@ -154,7 +169,7 @@ pub(crate) mod settle {
 
 /// Each gives the value to write, if there is one.
 pub(crate) mod write {
-    pub(crate) use self::optional as any;
+    pub(crate) use self::{optional as any, optional as lenient};
 
     #[expect(clippy::unnecessary_wraps, reason = "one signature for every presence")]
     pub(crate) fn required<T>(field: &T) -> Option<&T> {

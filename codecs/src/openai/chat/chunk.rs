@@ -17,17 +17,17 @@ record! {
         /// Usually `chat.completion.chunk`.
         pub object: Option<String> = optional,
         /// Seconds since the Unix epoch.
-        pub created: Option<Number> = optional,
+        pub created: Option<Number> = lenient,
         /// The model that answers.
         pub model: Option<String> = optional,
         /// The tier that serves the request.
-        pub service_tier: Option<String> = optional,
+        pub service_tier: Option<String> = lenient,
         /// Names the server's configuration.
-        pub system_fingerprint: Option<String> = optional,
+        pub system_fingerprint: Option<String> = lenient,
         /// What it adds to each choice. A chunk that only reports usage has none.
         pub choices: Option<Vec<ChunkChoice>> = optional,
         /// The tokens used so far.
-        pub usage: Option<Box<Usage>> = optional,
+        pub usage: Option<Box<Usage>> = lenient,
         /// The verdicts on the input and the output, if the request asked for them.
         pub moderation: Option<Value> = optional,
         /// Random padding, which hides the length of the delta.
@@ -79,30 +79,30 @@ record! {
     #[derive(Default)]
     pub struct Usage {
         /// Those of the prompt.
-        pub prompt_tokens: Option<u64> = optional,
+        pub prompt_tokens: Option<u64> = lenient,
         /// Those of the reply.
-        pub completion_tokens: Option<u64> = optional,
+        pub completion_tokens: Option<u64> = lenient,
         /// Both together.
-        pub total_tokens: Option<u64> = optional,
+        pub total_tokens: Option<u64> = lenient,
         /// The prompt's, by kind.
-        pub prompt_tokens_details: Option<TokenDetails> = optional,
+        pub prompt_tokens_details: Option<TokenDetails> = lenient,
         /// The reply's, by kind.
-        pub completion_tokens_details: Option<TokenDetails> = optional,
+        pub completion_tokens_details: Option<TokenDetails> = lenient,
     }
 
     /// The tokens of a prompt or a reply, by kind.
     #[derive(Default)]
     pub struct TokenDetails {
         /// Read from the prompt cache.
-        pub cached_tokens: Option<u64> = optional,
+        pub cached_tokens: Option<u64> = lenient,
         /// Spent on reasoning.
-        pub reasoning_tokens: Option<u64> = optional,
+        pub reasoning_tokens: Option<u64> = lenient,
         /// Of audio.
-        pub audio_tokens: Option<u64> = optional,
+        pub audio_tokens: Option<u64> = lenient,
         /// Of a predicted output, and used.
-        pub accepted_prediction_tokens: Option<u64> = optional,
+        pub accepted_prediction_tokens: Option<u64> = lenient,
         /// Of a predicted output, and not used.
-        pub rejected_prediction_tokens: Option<u64> = optional,
+        pub rejected_prediction_tokens: Option<u64> = lenient,
     }
 
     /// A failure, as the server reports it.

@@ -14,17 +14,17 @@ record! {
         /// `chat.completion`.
         pub object: Option<String> = optional,
         /// Seconds since the Unix epoch.
-        pub created: Option<Number> = optional,
+        pub created: Option<Number> = lenient,
         /// The model that answered.
         pub model: Option<String> = optional,
         /// The tier that served the request.
-        pub service_tier: Option<String> = optional,
+        pub service_tier: Option<String> = lenient,
         /// Names the server's configuration.
-        pub system_fingerprint: Option<String> = optional,
+        pub system_fingerprint: Option<String> = lenient,
         /// Its choices, by rising index.
         pub choices: Vec<Choice> = required,
         /// The tokens that it took.
-        pub usage: Option<Box<Usage>> = optional,
+        pub usage: Option<Box<Usage>> = lenient,
         /// The verdicts on the input and the output.
         pub moderation: Option<Value> = optional,
         /// Why it failed, if it did.

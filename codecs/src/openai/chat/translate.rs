@@ -44,7 +44,7 @@ impl Translate for Event {
                 step.begin();
             }
             Self::Input { .. } if *state.response.status() != ReplyStatus::Streaming => {
-                Self::end(state, step)
+                Self::end(state, step);
             }
             _ => {}
         }
@@ -76,7 +76,7 @@ impl Translate for Event {
         }
         match state.response.status() {
             ReplyStatus::Finished => {
-                step.finish(finish_reason(choice.and_then(|it| it.finish_reason.as_ref())))
+                step.finish(finish_reason(choice.and_then(|it| it.finish_reason.as_ref())));
             }
             ReplyStatus::Failed(_) => step.finish(vercel::FinishReason::Error),
             ReplyStatus::Idle | ReplyStatus::Streaming => {}

@@ -14,13 +14,13 @@ record! {
         /// The model that wrote it.
         pub model: Option<String> = optional,
         /// When it began, in seconds since 1970.
-        pub created_at: Option<Number> = optional,
+        pub created_at: Option<Number> = lenient,
         /// How far it has got.
         pub status: Option<Status> = optional,
         /// What the model wrote and did. See also [`items`](Self::items).
         pub output: Option<Vec<Item>> = optional,
         /// The tokens it took.
-        pub usage: Option<Usage> = optional,
+        pub usage: Option<Usage> = lenient,
         /// Why it failed.
         pub error: Option<ResponseError> = optional,
         /// Why it was stopped early.
@@ -51,29 +51,29 @@ record! {
     #[derive(Default)]
     pub struct Usage {
         /// Those read.
-        pub input_tokens: Option<u64> = optional,
+        pub input_tokens: Option<u64> = lenient,
         /// Those written, reasoning included.
-        pub output_tokens: Option<u64> = optional,
+        pub output_tokens: Option<u64> = lenient,
         /// Both together.
-        pub total_tokens: Option<u64> = optional,
+        pub total_tokens: Option<u64> = lenient,
         /// More on those read.
-        pub input_tokens_details: Option<InputTokensDetails> = optional,
+        pub input_tokens_details: Option<InputTokensDetails> = lenient,
         /// More on those written.
-        pub output_tokens_details: Option<OutputTokensDetails> = optional,
+        pub output_tokens_details: Option<OutputTokensDetails> = lenient,
     }
 
     /// More on the tokens that were read.
     #[derive(Default)]
     pub struct InputTokensDetails {
         /// Those that came from the cache.
-        pub cached_tokens: Option<u64> = optional,
+        pub cached_tokens: Option<u64> = lenient,
     }
 
     /// More on the tokens that were written.
     #[derive(Default)]
     pub struct OutputTokensDetails {
         /// Those spent on reasoning.
-        pub reasoning_tokens: Option<u64> = optional,
+        pub reasoning_tokens: Option<u64> = lenient,
     }
 }
 
