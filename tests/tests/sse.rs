@@ -3,6 +3,7 @@
 use std::convert::Infallible;
 use std::io;
 
+use ai_transport::openai::chat;
 use ai_transport::sse::{self, SseError};
 use ai_transport::vercel::Chunk;
 use futures::executor::block_on;
@@ -55,9 +56,7 @@ fn a_body_that_is_cut_short_or_fails_says_so_after_what_came_before() {
 
 #[test]
 fn a_body_that_is_not_sse_is_not_taken_for_an_empty_reply() {
-    for body in
-        [&b"{\n  \"error\": {\"message\": \"bad key\"}\n}"[..], b"<html>502</html>", b"data: \xff\n\n"]
-    {
+    for body in [&b"<html>502</html>"[..], b"data: \xff\n\n"] {
         assert!(matches!(read(body, 5, 200)[..], [Err(SseError::NotSse)]), "{body:?}");
     }
     assert!(read("", 5, 200).is_empty());
@@ -67,4 +66,39 @@ fn a_body_that_is_not_sse_is_not_taken_for_an_empty_reply() {
 fn a_type_may_be_given_only_as_the_events_name_and_a_surrogate_may_be_alone() {
     let events = read("event: error\ndata: {\"errorText\":\"a\\ud83d\"}\n\n", 9, 200);
     assert_eq!(*events[0].as_ref().unwrap(), Chunk::error("a\u{fffd}"));
+}
+
+#[test]
+fn a_failure_that_is_reported_outside_any_event_is_not_dropped() {
+    let report = r#"{"error":{"message":"no room"}}"#;
+    for chunk_size in 1..80 {
+        for ending in
+            [format!("error: {report}\r\n\r\ndata: [DONE]\n\n"), format!("{report}\n"), report.into()]
+        {
+            let events = read(format!("event: e\ndata: {DELTA}\n\n{ending}"), chunk_size, 200);
+            assert!(
+                matches!(&events[..], [Ok(_), Err(SseError::Reported(text))] if text == report),
+                "{events:?}"
+            );
+        }
+        assert!(
+            matches!(&read("{\n \"error\": 1\n}", chunk_size, 200)[..], [Err(SseError::Reported(text))] if text.ends_with("1\n}"))
+        );
+    }
+}
+
+#[test]
+fn an_event_named_error_is_a_failure_whatever_its_data() {
+    for data in [
+        "boom",
+        r#"{"message":"boom"}"#,
+        r#"{"type":"server_error","message":"boom"}"#,
+        r#"{"error":{"message":"boom"}}"#,
+    ] {
+        let body = stream::iter([Ok::<_, Infallible>(format!(
+            "event: ping\ndata: ping\n\nevent: error\ndata: {data}\n\n"
+        ))]);
+        let event = block_on(sse::events::<chat::Event>(body).next()).unwrap().unwrap();
+        assert_eq!(event.failure().unwrap().to_string(), "boom", "{data}");
+    }
 }

@@ -1,6 +1,6 @@
 //! The bookkeeping that every translation needs: steps, part ids, and what is still open.
 
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::{HashMap, VecDeque};
 
 use ai_transport_core::json;
 use serde_json::{Map, Value};
@@ -21,7 +21,9 @@ pub struct Step {
     finish_reason: Option<FinishReason>,
     open: HashMap<String, (u64, Open)>,
     /// The id of every tool call in the reply.
-    calls: HashSet<String>,
+    calls: HashMap<String, u64>,
+    /// How many steps have begun, which is what `calls` holds for each id.
+    begun: u64,
     ids: u64,
 }
 
@@ -35,7 +37,7 @@ enum Open {
 /// A tool call that begins.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct ToolCall {
-    /// The provider's id for it. If that is empty, one is made.
+    /// The provider's id for it. If that is empty, or another call of the step has it, one is made.
     pub id: String,
     /// The tool's name.
     pub name: String,
@@ -58,7 +60,8 @@ impl Step {
             failed: false,
             finish_reason: None,
             open: HashMap::new(),
-            calls: HashSet::new(),
+            calls: HashMap::new(),
+            begun: 0,
             ids: 0,
         }
     }
@@ -88,7 +91,7 @@ impl Step {
 
     /// Whether the reply has a tool call with this id, in any step. A client fails on a result that has none.
     pub fn has_call(&self, id: &str) -> bool {
-        self.calls.contains(id)
+        self.calls.contains_key(id)
     }
 
     /// Adds to the text part `key`, and opens it if need be. An empty `delta` only opens it.
@@ -111,10 +114,12 @@ impl Step {
 
     /// Opens a tool call under `key`.
     pub fn tool(&mut self, key: &str, mut call: ToolCall) {
-        if call.id.is_empty() {
+        self.enter();
+        // The client would take two calls with one id in a step for one.
+        if call.id.is_empty() || self.calls.get(&call.id) == Some(&self.begun) {
             call.id = self.unique_id("call");
         }
-        self.calls.insert(call.id.clone());
+        self.calls.insert(call.id.clone(), self.begun);
         let mut start = Chunk::tool_input_start(&call.id, &call.name);
         call.describe(&mut start);
         self.open(key, start, Open::Tool(call, String::new()));
@@ -181,7 +186,7 @@ impl Step {
     fn enter(&mut self) {
         if !std::mem::replace(&mut self.is_begun, true) {
             self.chunks.push_back(Chunk::start_step());
-            self.unfinished = true;
+            (self.unfinished, self.begun) = (true, self.begun + 1);
         }
     }
 

@@ -1,10 +1,12 @@
 //! From a provider's response body to its events.
 
+mod body;
+
 use std::fmt;
 use std::marker::PhantomData;
 use std::pin::Pin;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Context, Poll, ready};
 
 use bytes::Bytes;
@@ -14,6 +16,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use sse_stream::SseByteStream;
 
+use self::body::{Body, Meter};
 use crate::{BoxError, Codec, json};
 
 /// The most bytes in one event, unless [`Events::max_event_size`] says otherwise. The largest that
@@ -27,7 +30,7 @@ pub fn events<'a, E: Codec + DeserializeOwned>(
     body: impl Stream<Item = Result<impl Into<Bytes>, impl Into<BoxError>>> + Send + 'a,
 ) -> Events<'a, E> {
     let meter = Arc::new(Meter { limit: MAX_EVENT_SIZE.into(), ..Meter::default() });
-    let body: BoxStream<'a, _> = Box::pin(Body { chunks: Some(Box::pin(body)), meter: meter.clone() });
+    let body: BoxStream<'a, _> = Box::pin(Body::new(body, meter.clone()));
     Events { parser: Some(SseByteStream::new(body)), meter, count: 0, codec: PhantomData }
 }
 
@@ -44,8 +47,14 @@ pub enum SseError {
         /// The limit.
         limit: usize,
     },
-    /// The body is something else, such as the JSON of an HTTP error. It is the last item.
-    #[error("the response is not server-sent events: check its status, and that the request asked to stream")]
+    /// The server wrote this in place of an event: the JSON of an HTTP error, or a line that begins
+    /// with `error:`. It is the last item.
+    #[error("the server sent this in place of an event: {0:?}")]
+    Reported(String),
+    /// The body is not empty, but holds no event. It is the last item.
+    #[error(
+        "the response holds no server-sent events: check its status, and that the request asked to stream"
+    )]
     NotSse,
     /// An event's data is not an event of the codec, as when the body ends in the middle of it.
     #[error("event {number} of the response cannot be read: {cause}")]
@@ -56,42 +65,6 @@ pub enum SseError {
         #[source]
         cause: serde_json::Error,
     },
-}
-
-/// The parser has no limit of its own, so what goes into it is counted on the way.
-#[derive(Default)]
-struct Meter {
-    limit: AtomicUsize,
-    /// The chunk being parsed, unless an event has ended in it.
-    current: AtomicUsize,
-    /// The chunks since then, in which none has.
-    held: AtomicUsize,
-}
-
-struct Body<S> {
-    chunks: Option<Pin<Box<S>>>,
-    meter: Arc<Meter>,
-}
-
-impl<S: Stream<Item = Result<B, X>>, B: Into<Bytes>, X: Into<BoxError>> Stream for Body<S> {
-    type Item = Result<Bytes, SseError>;
-
-    fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
-        let Self { chunks, meter } = self.get_mut();
-        let Some(source) = chunks else { return Poll::Ready(None) };
-        let (parsed, limit) = (meter.current.swap(0, Relaxed), meter.limit.load(Relaxed));
-        if meter.held.fetch_add(parsed, Relaxed) + parsed > limit {
-            return Poll::Ready(Some(Err(SseError::TooLarge { limit })));
-        }
-        let Some(chunk) = ready!(source.as_mut().poll_next(cx)) else {
-            *chunks = None;
-            // A parser drops an event with no blank line after it, and some servers send none.
-            return Poll::Ready(Some(Ok(Bytes::from_static(b"\n\n"))));
-        };
-        let chunk: Bytes = chunk.map_err(|error| SseError::Body(error.into()))?.into();
-        meter.current.store(chunk.len(), Relaxed);
-        Poll::Ready(Some(Ok(chunk)))
-    }
 }
 
 /// The stream of [`events`].
@@ -144,9 +117,7 @@ impl<E: Codec + DeserializeOwned> Stream for Events<'_, E> {
                 return this.fail(Some(SseError::TooLarge { limit }));
             }
             this.count += 1;
-            if !matches!(data, "" | "[DONE]") {
-                let parsed = json::from_str(data)
-                    .or_else(|cause| typed_by_name(data, event.event.as_deref()).ok_or(cause));
+            if let Some(parsed) = parse(data, event.event.as_deref()) {
                 return Poll::Ready(Some(
                     parsed.map_err(|cause| SseError::Event { number: this.count, cause }),
                 ));
@@ -155,12 +126,30 @@ impl<E: Codec + DeserializeOwned> Stream for Events<'_, E> {
     }
 }
 
-/// Some servers give an error's or a keep-alive's type only as the name of the event.
-#[cold]
-fn typed_by_name<E: Codec + DeserializeOwned>(data: &str, name: Option<&str>) -> Option<E> {
-    let mut event: Map<String, Value> = json::from_str(data).ok()?;
-    event.entry(E::TABLE.tag).or_insert(name?.into());
-    serde_json::from_value(event.into()).ok()
+/// `None` for what is only framing. Some servers give a type only as the `name` of the event.
+fn parse<E: Codec + DeserializeOwned>(data: &str, name: Option<&str>) -> Option<serde_json::Result<E>> {
+    let (tag, object) = (E::TABLE.tag, || json::from_str::<Map<String, Value>>(data));
+    match (data, name) {
+        (_, Some("error")) => {
+            let mut error = object().unwrap_or_else(|_| Map::from_iter([("message".into(), data.into())]));
+            if !error.contains_key("error") && *error.entry(tag).or_insert("error".into()) != "error" {
+                error = Map::from_iter([(tag.into(), "error".into()), ("error".into(), error.into())]);
+            }
+            Some(json::convert(&error).or_else(|_| with_type(error, "error")))
+        }
+        ("" | "[DONE]", _) => None,
+        (_, Some("ping" | "keepalive")) if !data.starts_with('{') => None,
+        (_, Some(name)) => Some(json::from_str(data).or_else(|_| with_type(object()?, name))),
+        (_, None) => Some(json::from_str(data)),
+    }
+}
+
+fn with_type<E: Codec + DeserializeOwned>(
+    mut event: Map<String, Value>,
+    name: &str,
+) -> serde_json::Result<E> {
+    event.entry(E::TABLE.tag).or_insert(name.into());
+    json::convert(&event)
 }
 
 impl<E> fmt::Debug for Events<'_, E> {
