@@ -8,7 +8,8 @@ use std::time::Instant;
 use ai_transport_codecs::openai::responses::{Event, IncompleteReason, InputItem, ReplyStatus};
 use ai_transport_core::Fold;
 use responses_samples::{
-    added, at, call, delta, done, event, fold, message, output, reply, snapshot, texts, without_indexes,
+    added, at, call, delta, done, event, fold, message, odd_deltas, output, reply, snapshot, texts,
+    without_indexes,
 };
 use serde_json::json;
 
@@ -193,4 +194,19 @@ fn ten_times_the_items_and_deltas_take_about_ten_times_as_long() {
     };
     let (small, large) = (time(1000), time(10_000));
     assert!(large < small * 50, "{small:?} against {large:?}");
+}
+
+#[test]
+fn a_mistyped_side_field_does_not_cost_an_event_its_content() {
+    assert!(odd_deltas().iter().all(|event| matches!(event, Event::Other(_))));
+    assert_eq!(texts(&odd_deltas()), ["abcde"]);
+    let item = at(0, "output_item.done", json!({"item": call("c", "1"), "sequence_number": -1}));
+    assert_eq!(output(&[item]), json!([call("c", "1")]));
+}
+
+#[test]
+fn an_open_item_announced_again_begins_a_response_only_after_an_input() {
+    let (opener, input) = (added(0, &message("m", "")), Event::input([InputItem::user("Again")]));
+    assert_eq!(fold(&[opener.clone(), opener.clone()]).responses().len(), 1);
+    assert_eq!(fold(&[opener.clone(), input, opener]).responses().len(), 2);
 }

@@ -77,3 +77,11 @@ fn a_response_too_large_to_remember_is_written_as_it_comes() {
     assert!(written[..large.len() - 1] == large[1..]);
     assert_eq!(written.last(), Some(&snapshot("completed", "2", &[])));
 }
+
+#[test]
+fn an_item_announced_twice_stays_in_one_response() {
+    let mut events = reply("r", &["Hi"]);
+    events.insert(1, events[1].clone());
+    assert_eq!(texts(&events), ["Hi"]);
+    assert_eq!(fold(&lean(&events)).responses(), fold(&events).responses());
+}

@@ -3,10 +3,14 @@
 
 mod responses_samples;
 
+use std::time::Instant;
+
 use ai_transport_codecs::openai::responses::Event;
 use ai_transport_codecs::vercel::{Chunk, Translator};
 use ai_transport_core::Fold;
-use responses_samples::{added, at, call, delta, done, event, message, reply, snapshot, without_indexes};
+use responses_samples::{
+    added, at, call, delta, done, event, message, odd_deltas, reply, snapshot, without_indexes,
+};
 use serde_json::{Value, json};
 
 /// The chunks of a reply of these model calls.
@@ -150,4 +154,73 @@ fn each_source_is_told_once() {
     let (parts, _) = parts(&[&[delta(0, "output_text", "Hi"), cite, done(0, &whole), completed(&[whole])]]);
     let sources: Vec<_> = parts[1..].iter().map(|part| [&part["type"], &part["title"]]).collect();
     assert_eq!(json!(sources), json!([["source-url", "Example"], ["source-document", "a.txt"]]));
+}
+
+#[test]
+fn a_delta_with_a_mistyped_side_field_is_told() {
+    let events = [&odd_deltas()[..], &[completed(&[])]].concat();
+    let (parts, reason) = parts(&[&events]);
+    assert_eq!((&parts[0]["text"], reason), (&json!("abcde"), json!("stop")));
+    assert_eq!(chunks(&[&events]).iter().filter(|chunk| chunk.event_type() == "text-delta").count(), 5);
+}
+
+#[test]
+fn content_that_cannot_be_read_is_an_error() {
+    for (odd, named) in [
+        (at(0, "output_text.delta", json!({"delta": 1})), "`response.output_text.delta` event"),
+        (event("refusal.delta", json!({"delta": "a", "output_index": -1})), "`response.refusal.delta` event"),
+        (at(1, "output_item.done", json!({})), "`response.output_item.done` event"),
+        (done(1, &json!({"type": "function_call", "arguments": {}})), "`function_call` item"),
+    ] {
+        let events = [delta(0, "output_text", "Hi"), odd, completed(&[])];
+        let text = format!("The reply may be incomplete: a {named} has a missing or mistyped property.");
+        assert!(chunks(&[&events]).contains(&Chunk::error(text)), "{named}");
+        assert_eq!(parts(&[&events]).1, "error");
+    }
+}
+
+#[test]
+fn what_would_not_be_told_is_no_error() {
+    let events = [
+        at(0, "new.delta", json!({"delta": 1})),
+        event("audio.delta", json!({"delta": 1})),
+        event("web_search_call.searching", json!({"output_index": -1})),
+        done(0, &json!({"type": "new"})),
+        completed(&[]),
+    ];
+    assert_eq!(parts(&[&events]), (vec![], json!("stop")));
+}
+
+/// Summary parts whose text comes by turns in the part's opener, the text's end and the part's end.
+fn summary_parts(count: u32) -> Vec<Event> {
+    let part = |index: u32| {
+        let (name, text) = (["part.added", "text.done", "part.done"][index as usize % 3], index.to_string());
+        let own =
+            json!({"summary_index": index, "text": text, "part": {"type": "summary_text", "text": text}});
+        at(0, &format!("reasoning_summary_{name}"), own)
+    };
+    (0..count).map(part).collect()
+}
+
+#[test]
+fn a_part_without_deltas_is_told_before_its_item_ends() {
+    let (parts, _) = parts(&[&summary_parts(4)]);
+    assert_eq!(parts.iter().map(|part| &part["text"]).collect::<Vec<_>>(), ["0", "1", "2", "3"]);
+}
+
+#[test]
+fn ten_times_the_parts_take_about_ten_times_as_long() {
+    let commands = |count| vec![at(0, "shell_call_command.added", json!({"command": "ls"})); count];
+    let time = |events: &[Event]| {
+        let once = |_| {
+            let start = Instant::now();
+            chunks(&[events]);
+            start.elapsed()
+        };
+        (0..5).map(once).min().unwrap()
+    };
+    for (small, large) in [(summary_parts(300), summary_parts(3000)), (commands(300), commands(3000))] {
+        let (small, large) = (time(&small), time(&large));
+        assert!(large < small * 50, "{small:?} against {large:?}");
+    }
 }

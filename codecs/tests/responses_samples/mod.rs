@@ -100,3 +100,15 @@ pub(crate) fn texts(events: &[Event]) -> Vec<String> {
         .map(ai_transport_codecs::openai::responses::Response::output_text)
         .collect()
 }
+
+/// Deltas of "abcde", each an `Other` for a side field of the wrong type.
+pub(crate) fn odd_deltas() -> [Event; 5] {
+    [
+        json!({"delta": "a", "sequence_number": -1}),
+        json!({"delta": "b", "sequence_number": 1.0}),
+        json!({"delta": "c", "obfuscation": 7}),
+        json!({"delta": "d", "logprobs": "none"}),
+        json!({"delta": "e", "sequence_number": "5", "obfuscation": []}),
+    ]
+    .map(|own| at(0, "output_text.delta", own))
+}

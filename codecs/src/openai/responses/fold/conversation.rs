@@ -1,6 +1,5 @@
 //! The responses of a stream: where each begins and ends.
 
-use super::misfit;
 use super::output::Output;
 use super::places::Places;
 use crate::openai::responses::{Event, IncompleteReason, InputItem, Item, Response, ResponseError, Status};
@@ -65,7 +64,7 @@ struct Latest {
 #[derive(Debug, Default)]
 pub(crate) struct Change {
     pub(crate) began: bool,
-    /// The position of the item that it changed, and the slot if it names a text.
+    /// The position of the item that it changed, and the slot if it names a text or a part.
     pub(crate) place: Option<(usize, usize)>,
 }
 
@@ -114,7 +113,7 @@ impl Conversation {
     }
 
     pub(crate) fn change(&mut self, event: &Event) -> Change {
-        let mended = misfit::mended_ending(event);
+        let mended = event.mended();
         let event = mended.as_ref().unwrap_or(event);
         let began = self.is_begun_by(event);
         if began {
@@ -160,10 +159,15 @@ impl Conversation {
                         .is_some_and(|(new, old)| new.id.is_some() && new.id == old.id))
             }
             _ if event.is_delta() => false,
-            Event::OutputItemAdded { output_index, .. } if numbers().is_none_or(|(new, old)| new <= old) => {
+            Event::OutputItemAdded { output_index, item, .. }
+                if numbers().is_none_or(|(new, old)| new <= old) =>
+            {
                 match output_index {
                     Some(index) => {
-                        latest.places.is_taken(*index) && (latest.is_overtaken || !latest.is_announced)
+                        let is_repeat =
+                            || latest.places.find_repeated(self.latest().0, Some(*index), item).is_some();
+                        latest.places.is_taken(*index)
+                            && (latest.is_overtaken || !(latest.is_announced || is_repeat()))
                     }
                     None => latest.is_overtaken,
                 }

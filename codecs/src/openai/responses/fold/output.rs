@@ -15,7 +15,7 @@ pub(super) struct Output<'a> {
 }
 
 impl Output<'_> {
-    /// Gives the position of the item that changed, and the slot if the event names a text.
+    /// Gives the position of the item that changed, and the slot if the event names a text or a part.
     pub(super) fn apply(&mut self, event: &Event, address: Address<'_>) -> Option<(usize, usize)> {
         let mut changed = None;
         for piece in event.pieces() {
@@ -39,7 +39,7 @@ impl Output<'_> {
             Event::ShellCallOutputContentDone { command_index, output, .. } => {
                 self.end_command(address, *command_index, output.as_ref()?.first()?)?
             }
-            _ if event.part().is_some() => self.put_part(event, address)?,
+            _ if event.part().is_some() => return self.put_part(event, address),
             _ => self.set_status(event, address)?,
         };
         Some((at, 0))
@@ -158,7 +158,7 @@ impl Output<'_> {
         }
     }
 
-    fn put_part(&mut self, event: &Event, address: Address<'_>) -> Option<usize> {
+    fn put_part(&mut self, event: &Event, address: Address<'_>) -> Option<(usize, usize)> {
         let (part, list, index) = event.part()?;
         let owner = self.places.find_owner(self.items, address, list, part);
         let at = self.item_for(owner, address, usual_field(list, part));
@@ -179,8 +179,9 @@ impl Output<'_> {
         {
             text.push_str(old);
         }
-        self.places.note_slot(at, list, index, put(parts, earlier, part));
-        Some(at)
+        let slot = put(parts, earlier, part);
+        self.places.note_slot(at, list, index, slot);
+        Some((at, slot))
     }
 
     fn annotate(

@@ -7,11 +7,12 @@ mod sources;
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
 
+use ai_transport_core::{Codec, json};
 use serde_json::{Map, Value, json};
 
 use self::calls::{Call, Input};
 use self::sources::Sources;
-use super::texts::{Field, List};
+use super::texts::{Field, List, Piece};
 use super::{Conversation, Event, IncompleteReason, Item, OutputText, Part, ReplyStatus, Status};
 use crate::vercel::{FinishReason, Metadata, Step, Translate};
 
@@ -45,8 +46,13 @@ impl Translate for Event {
     type State = Translation;
 
     fn translate(&self, state: &mut Translation, step: &mut Step) {
+        let mended = self.mended();
+        let event = mended.as_ref().unwrap_or(self);
+        if is_unreadable_content(event) {
+            return step.error(&unreadable(event.event_type(), "event"));
+        }
         let was_open = state.folded.is_open();
-        let change = state.folded.change(self);
+        let change = state.folded.change(event);
         if change.began {
             state.folded.forget_earlier();
             state.told = Told::default();
@@ -54,8 +60,8 @@ impl Translate for Event {
         }
         let (told, (items, places)) = (&mut state.told, state.folded.latest());
         if let Some((at, slot)) = change.place {
-            told.event(self, places.key(at), &items[at], slot, step);
-        } else if let Some(error) = self.error() {
+            told.event(event, places.key(at), &items[at], slot, step);
+        } else if let Some(error) = event.error() {
             step.error(&error.to_string());
         } else if (was_open || change.began) && !state.folded.is_open() {
             let status = state.folded.status();
@@ -83,10 +89,35 @@ impl Told {
             }
             _ => {
                 let told = self.items.entry(key).or_default();
-                match event.pieces().next().filter(|_| event.is_delta()) {
+                match (event.pieces().next(), event.part()) {
                     _ if told.is_ended => {}
-                    Some(piece) => told.add(key, piece.field, slot, piece.text, step),
-                    None => told.catch_up(key, item, step),
+                    (Some(piece), _) if event.is_delta() => {
+                        told.add(key, piece.field, slot, piece.text, step);
+                    }
+                    (Some(Piece { field: Field::Command, .. }), _) if told.call_id.is_some() => {}
+                    (Some(Piece { field, .. }), _)
+                        if matches!(field.list(), Some(List::Content | List::Summary)) =>
+                    {
+                        told.catch_up_text(
+                            key,
+                            field,
+                            slot,
+                            item.text(field, slot).unwrap_or_default(),
+                            step,
+                        );
+                    }
+                    (_, Some((part, list, _))) => {
+                        if let Some(field) = Field::of_part(item, list, part) {
+                            told.catch_up_text(
+                                key,
+                                field,
+                                slot,
+                                item.text(field, slot).unwrap_or_default(),
+                                step,
+                            );
+                        }
+                    }
+                    _ => told.catch_up(key, item, step),
                 }
             }
         }
@@ -115,6 +146,9 @@ impl Told {
                     step,
                 );
             }
+            None if told.texts.is_empty() && is_unreadable_item(item) => {
+                step.error(&unreadable(item.kind(), "item"));
+            }
             None => {
                 told.end_parts(key, item, step);
                 calls::tell_output(item, &mut self.searches, step);
@@ -139,10 +173,14 @@ impl ToldItem {
             };
         }
         for (field, slot, text) in texts {
-            let told = self.texts.get(&(field, slot)).map_or("", String::as_str);
-            if let Some(new) = text.strip_prefix(told).filter(|new| !new.is_empty()) {
-                self.add(key, field, slot, new, step);
-            }
+            self.catch_up_text(key, field, slot, text, step);
+        }
+    }
+
+    fn catch_up_text(&mut self, key: usize, field: Field, slot: usize, text: &str, step: &mut Step) {
+        let told = self.texts.get(&(field, slot)).map_or("", String::as_str);
+        if let Some(new) = text.strip_prefix(told).filter(|new| !new.is_empty()) {
+            self.add(key, field, slot, new, step);
         }
     }
 
@@ -177,6 +215,26 @@ impl ToldItem {
             step.end(&part_key(key, field, slot), metadata(item.id(), details));
         }
     }
+}
+
+/// Whether `event` does not fit its type, and that type adds to an item. Audio and progress are never told.
+fn is_unreadable_content(event: &Event) -> bool {
+    let kind = event.event_type();
+    matches!(event, Event::Other(_))
+        && matches!(kind.rsplit('.').next(), Some("added" | "delta" | "done"))
+        && !kind.starts_with("response.audio.")
+        && Event::TABLE.rows.iter().any(|row| row.event_type == kind)
+}
+
+/// Whether `item` does not fit its kind, and that kind is a message or a call.
+fn is_unreadable_item(item: &Item) -> bool {
+    matches!(item, Item::Other(_))
+        && json::convert::<Item>(&json!({"type": item.kind()}))
+            .is_ok_and(|empty| matches!(empty, Item::Message(_)) || Call::of(&empty).is_some())
+}
+
+fn unreadable(kind: &str, noun: &str) -> String {
+    format!("The reply may be incomplete: a `{kind}` {noun} has a missing or mistyped property.")
 }
 
 fn part_key(key: usize, field: Field, slot: usize) -> String {
