@@ -273,3 +273,29 @@ fn ten_times_the_events_take_about_ten_times_as_long() {
     let (small, large) = (time(2_000), time(20_000));
     assert!(large < small * 50, "{small:?}, then {large:?}");
 }
+
+#[test]
+fn results_stand_behind_distant_calls_however_often_the_thread_is_read() {
+    let calls = (0..300).map(|n| Event::tool_call_start(format!("c{n}"), "search"));
+    let results = (0..300).map(|n| n * 7 % 300).flat_map(|n| {
+        [
+            Event::tool_call_result(format!("a{n}"), format!("c{n}"), "draft"),
+            Event::tool_call_result(format!("b{n}"), format!("c{n}"), "second"),
+            Event::tool_call_result(format!("a{n}"), format!("c{n}"), "first"),
+        ]
+    });
+    let events: Vec<_> = calls.chain(results).collect();
+    let expected: Vec<_> =
+        (0..300).flat_map(|n| [format!("c{n}: "), format!("a{n}: first"), format!("b{n}: second")]).collect();
+    for interval in [1, 2, 50, usize::MAX] {
+        let mut thread = Thread::default();
+        for batch in events.chunks(interval) {
+            for event in batch {
+                thread.apply(event).unwrap();
+            }
+            assert_eq!(thread.messages(), thread.clone().into_parts().0);
+        }
+        assert_eq!(thread.message("a0").unwrap().text(), "first");
+        assert_eq!(texts(&thread), expected, "read every {interval} events");
+    }
+}

@@ -1,10 +1,12 @@
 //! From events to messages and state.
 
+mod calls;
 mod chunks;
 mod error;
 mod list;
 mod patching;
 mod results;
+mod sequence;
 mod snapshot;
 mod thread;
 mod transcript;

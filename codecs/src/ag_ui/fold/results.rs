@@ -2,11 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::list::List;
 use crate::ag_ui::{Message, Role};
 
 /// The call that a tool's message answers.
-fn answers(message: &Message) -> Option<&str> {
+pub(super) fn answers(message: &Message) -> Option<&str> {
     message.tool_call_id.as_deref().filter(|_| message.role == Role::Tool)
 }
 
@@ -18,39 +17,6 @@ fn issues(message: &Message) -> impl Iterator<Item = &str> {
 /// Whether a result behind this message is cut off from the calls before it.
 fn separates(message: &Message) -> bool {
     !matches!(message.role, Role::Tool | Role::Activity | Role::Reasoning)
-}
-
-/// The message that a `TOOL_CALL_RESULT` fills: the one that it filled before, or a new one.
-pub(super) fn message_for<'a>(list: &'a mut List, id: &str, call_id: &str) -> &'a mut Message {
-    let messages = list.messages();
-    let earlier = list.position(id).and_then(|first| {
-        (first..messages.len()).find(|&at| messages[at].id == id && answers(&messages[at]) == Some(call_id))
-    });
-    let position = earlier.unwrap_or_else(|| {
-        let position = place(list, call_id);
-        list.splice(position, 0, Message::tool(id, call_id, ""));
-        position
-    });
-    list.at(position)
-}
-
-/// Some models reuse a call's id, so the last caller that has no answer is taken, or else the last.
-fn place(list: &List, call_id: &str) -> usize {
-    let messages = list.messages();
-    let (mut caller, mut answered) = (None, false);
-    for at in (list.caller(call_id).unwrap_or(messages.len())..messages.len()).rev() {
-        if answers(&messages[at]) == Some(call_id) {
-            answered = true;
-        } else if issues(&messages[at]).any(|id| id == call_id) {
-            if !std::mem::take(&mut answered) {
-                caller = Some(at);
-                break;
-            }
-            caller.get_or_insert(at);
-        }
-    }
-    let after = caller.map_or(messages.len(), |at| at + 1);
-    after + messages[after..].iter().take_while(|one| matches!(one.role, Role::Tool | Role::Activity)).count()
 }
 
 /// The uses of one call id, as positions in the list.

@@ -6,7 +6,8 @@ use serde_json::{Map, Value};
 
 use super::chunks::{Chunks, Kind, Stream};
 use super::list::List;
-use super::{FoldError, patching, results, snapshot};
+use super::sequence::Key;
+use super::{FoldError, patching, snapshot};
 use crate::ag_ui::{Content, EntityKind, Event, Message, Metadata, PatchOperation, Role, ToolCall};
 use crate::text::drop_end;
 
@@ -41,7 +42,7 @@ impl Transcript {
     }
 
     pub(super) fn message(&self, id: &str) -> Option<&Message> {
-        self.messages().get(self.list.position(id)?)
+        self.list.get(id)
     }
 
     pub(in crate::ag_ui) fn has(&self, message: &Message) -> bool {
@@ -95,7 +96,7 @@ impl Transcript {
                 self.add_chunk(Kind::Call, tool_call_id.as_deref(), delta.as_deref(), event)?;
             }
             Event::ToolCallResult { message_id, tool_call_id, content, subagent_run_id, .. } => {
-                let message = results::message_for(&mut self.list, message_id, tool_call_id);
+                let message = self.list.result(message_id, tool_call_id);
                 message.content = Some(content.clone());
                 message.subagent_run_id.clone_from(subagent_run_id);
                 merge(&mut message.metadata, event);
@@ -144,7 +145,7 @@ impl Transcript {
 
     fn add_new(&mut self, messages: &[Message]) {
         for message in messages {
-            if self.list.position(&message.id).is_none() {
+            if self.list.key(&message.id).is_none() {
                 self.list.push(message.clone());
             }
         }
@@ -152,7 +153,7 @@ impl Transcript {
 
     /// The message that a text or reasoning event is for, made if need be, with the event's metadata.
     fn text_message(&mut self, id: &str, event: &Event) -> Result<&mut Message, FoldError> {
-        let position = self.list.position(id).unwrap_or_else(|| {
+        let key = self.list.key(id).unwrap_or_else(|| {
             let (role, name) = match event {
                 Event::TextMessageStart { role, name, .. } | Event::TextMessageChunk { role, name, .. } => {
                     // Text cannot begin an activity, or it would be refused after the message was made.
@@ -164,7 +165,7 @@ impl Transcript {
             let message = new_message(id, role.unwrap_or(Role::Assistant), event);
             self.list.push(Message { content: Some("".into()), name, ..message })
         });
-        let message = self.list.at(position);
+        let message = self.list.at(key);
         if message.role == Role::Activity {
             return Err(FoldError::TextForActivity { message_id: id.to_owned() });
         }
@@ -203,27 +204,27 @@ impl Transcript {
         } else {
             let mut call = ToolCall::new(id, name.unwrap_or_default(), "");
             merge(&mut call.metadata, event);
-            let position = self.caller_for(id, parent_id.filter(|id| !id.is_empty()), event);
-            self.list.push_call(position, call);
+            let key = self.caller_for(id, parent_id.filter(|id| !id.is_empty()), event);
+            self.list.push_call(key, call);
         }
         self.open_calls.entry(id.to_owned()).or_insert(arguments);
     }
 
-    /// The position of the assistant's message that a new call goes in.
-    fn caller_for(&mut self, call_id: &str, parent_id: Option<&str>, event: &Event) -> usize {
-        let id = match parent_id.map(|id| (id, self.list.position(id))) {
-            Some((_, Some(position))) if self.list.at(position).role == Role::Assistant => return position,
+    /// The key of the assistant's message that a new call goes in.
+    fn caller_for(&mut self, call_id: &str, parent_id: Option<&str>, event: &Event) -> Key {
+        let id = match parent_id.map(|id| (id, self.list.key(id))) {
+            Some((_, Some(key))) if self.list.at(key).role == Role::Assistant => return key,
             Some((parent_id, None)) => parent_id,
             _ => call_id,
         };
         let mut message = new_message(id, Role::Assistant, event);
         // As in the official client, a second message with one id is nobody's.
-        message.subagent_run_id.take_if(|_| self.list.position(id).is_some());
+        message.subagent_run_id.take_if(|_| self.list.key(id).is_some());
         self.list.push(message)
     }
 
     fn add_arguments(&mut self, id: &str, delta: &str, event: &Event) {
-        if self.list.caller(id).is_none() {
+        if self.list.call(id).is_none() {
             self.start_call(id, None, None, event);
         }
         let Some(call) = self.list.call(id) else { return };
@@ -246,7 +247,7 @@ impl Transcript {
         let target = self.chunks.target(kind, id, subagent).or_else(|| {
             // Text with nowhere to go gets an id that every reader of the thread makes alike.
             delta.filter(|delta| !delta.is_empty())?;
-            self.chunks.target(kind, Some(&format!("chunk-{}", self.list.messages().len())), subagent)
+            self.chunks.target(kind, Some(&format!("chunk-{}", self.list.len())), subagent)
         });
         let Some(target) = target else { return Ok(()) };
         if let Some(stream) = &target.ended {
@@ -290,15 +291,15 @@ impl Transcript {
     }
 
     fn set_activity(&mut self, id: &str, activity_type: &str, content: &Value, replace: bool, event: &Event) {
-        let known = self.list.position(id);
-        let position = known.unwrap_or_else(|| self.list.push(Message::new(id, Role::Activity)));
-        if self.list.at(position).role != Role::Activity {
+        let known = self.list.key(id);
+        let key = known.unwrap_or_else(|| self.list.push(Message::new(id, Role::Activity)));
+        if self.list.at(key).role != Role::Activity {
             if !replace {
                 return;
             }
-            self.list.splice(position, 1, Message::new(id, Role::Activity));
+            self.list.replace_with_activity(key);
         }
-        let message = self.list.at(position);
+        let message = self.list.at(key);
         if replace || known.is_none() {
             message.activity_type = Some(activity_type.to_owned());
             message.content = Some(Content::Json(content.clone()));
