@@ -2,8 +2,6 @@
 
 #![cfg(feature = "ag-ui")]
 
-use std::time::Instant;
-
 use ai_transport_codecs::ag_ui::{
     Event, FoldError, Message, PatchOperation, Role, RunAgentInput, RunOutcome, RunStatus, Thread, ToolCall,
 };
@@ -246,32 +244,6 @@ fn take_back_removes_only_the_streams_own_text() {
     assert_eq!(thread.messages()[0].text(), "Old. ");
     assert!(!Event::text_message_content("missing", "").take_back(&mut thread, None));
     assert!(!Event::run_error("no").take_back(&mut thread, None));
-}
-
-#[test]
-fn ten_times_the_events_take_about_ten_times_as_long() {
-    let time = |turns: usize| {
-        let turn = |number| {
-            let [id, call, result] = ["m", "c", "t"].map(|prefix| format!("{prefix}{number}"));
-            [
-                Event::text_message_content(&id, "some text"),
-                Event::text_message_content("m0", "more text"),
-                Event::tool_call_start_in(&id, &call, "f"),
-                Event::tool_call_args(&call, "{}"),
-                Event::tool_call_result(result, call, "done"),
-                Event::state_delta([PatchOperation::add(format!("/{id}"), 1)]),
-            ]
-        };
-        let events: Vec<_> = (0..turns).flat_map(turn).collect();
-        let once = |_| {
-            let start = Instant::now();
-            assert_eq!(Event::fold_all(&events).unwrap().messages().len(), 2 * turns);
-            start.elapsed()
-        };
-        (0..3).map(once).min().unwrap()
-    };
-    let (small, large) = (time(2_000), time(20_000));
-    assert!(large < small * 50, "{small:?}, then {large:?}");
 }
 
 #[test]

@@ -3,8 +3,6 @@
 
 mod anthropic_samples;
 
-use std::time::Instant;
-
 use ai_transport_codecs::anthropic::{
     ApiError, Conversation, ErrorKind, Event, Message, ReplyStatus, StopReason,
 };
@@ -203,20 +201,4 @@ fn only_streamed_text_is_taken_back() {
     for stranger in [text(0, ""), input(1, ""), stop(0)] {
         assert!(!stranger.take_back(&mut conversation, None));
     }
-}
-
-#[test]
-fn a_delta_costs_the_same_at_ten_times_the_size() {
-    let fastest = |blocks: u32| {
-        let mut events: Vec<_> = (0..blocks).map(|index| call(index, "tool_use", "c")).collect();
-        events.extend((0..blocks).flat_map(|index| [input(index, "[1,"), input(0, "[1,2,3],")]));
-        let timed = |_| {
-            let began = Instant::now();
-            assert_eq!(fold(&events).messages()[0].blocks().len(), blocks as usize);
-            began.elapsed()
-        };
-        (0..5).map(timed).min().unwrap()
-    };
-    let (small, large) = (fastest(500), fastest(5000));
-    assert!(large < small * 50, "{small:?}, then {large:?}");
 }

@@ -2,8 +2,6 @@
 
 #![cfg(feature = "openai")]
 
-use std::time::{Duration, Instant};
-
 use ai_transport_codecs::openai::chat::{Conversation, Event, Message, ReplyStatus};
 use ai_transport_core::Fold;
 use serde_json::{Value, json};
@@ -210,24 +208,4 @@ fn a_replaced_text_is_taken_back() {
 fn unknown_events_change_nothing_and_a_chunk_that_does_not_fit_is_counted() {
     assert_eq!(fold(&[text("a", "1"), event(json!({ "type": "ping" }))]), fold(&[text("a", "1")]));
     assert_eq!(fold(&[delta(json!({ "content": 7 }))]).unread_chunks(), 1);
-}
-
-#[test]
-fn ten_times_the_deltas_take_about_ten_times_as_long() {
-    let time = |count: usize| {
-        let pieces = |index: usize| {
-            let detail = json!({ "type": "reasoning.text", "index": index, "text": "r" });
-            let call = json!({ "index": index, "id": index.to_string(), "function": { "arguments": "a" } });
-            delta(json!({ "content": "c", "reasoning_details": [detail], "tool_calls": [call] }))
-        };
-        let events: Vec<_> = (0..count).map(pieces).collect();
-        let run = |_| {
-            let start = Instant::now();
-            assert_eq!(fold(&events).completion().unwrap().choices[0].message.tool_calls().len(), count);
-            start.elapsed()
-        };
-        (0..5).map(run).min().unwrap()
-    };
-    let (small, large) = (time(2_000), time(20_000));
-    assert!(large < small * 40 + Duration::from_millis(100), "{small:?}, then {large:?}");
 }

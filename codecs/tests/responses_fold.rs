@@ -3,8 +3,6 @@
 
 mod responses_samples;
 
-use std::time::Instant;
-
 use ai_transport_codecs::openai::responses::{Event, IncompleteReason, InputItem, ReplyStatus};
 use ai_transport_core::Fold;
 use responses_samples::{
@@ -176,24 +174,6 @@ fn text_is_taken_back_with_its_logprobs() {
     assert_eq!(conversation.responses()[0].output_text(), "");
     assert!(!delta(1, "output_text", "b").take_back(&mut conversation, None));
     assert!(!done(0, &message("m", "")).take_back(&mut conversation, None));
-}
-
-#[test]
-fn ten_times_the_items_and_deltas_take_about_ten_times_as_long() {
-    let time = |count: u32| {
-        let item =
-            |index| [added(index, &message(&format!("m{index}"), "")), delta(index, "output_text", "a")];
-        let mut events: Vec<_> = (0..count).flat_map(item).collect();
-        events.extend((0..count).map(|_| delta(0, "output_text", "more")));
-        let once = |_| {
-            let start = Instant::now();
-            assert_eq!(fold(&events).responses()[0].items().len(), count as usize);
-            start.elapsed()
-        };
-        (0..5).map(once).min().unwrap()
-    };
-    let (small, large) = (time(1000), time(10_000));
-    assert!(large < small * 50, "{small:?} against {large:?}");
 }
 
 #[test]

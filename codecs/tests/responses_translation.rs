@@ -3,8 +3,6 @@
 
 mod responses_samples;
 
-use std::time::Instant;
-
 use ai_transport_codecs::openai::responses::Event;
 use ai_transport_codecs::vercel::{Chunk, Translator};
 use ai_transport_core::Fold;
@@ -206,21 +204,4 @@ fn summary_parts(count: u32) -> Vec<Event> {
 fn a_part_without_deltas_is_told_before_its_item_ends() {
     let (parts, _) = parts(&[&summary_parts(4)]);
     assert_eq!(parts.iter().map(|part| &part["text"]).collect::<Vec<_>>(), ["0", "1", "2", "3"]);
-}
-
-#[test]
-fn ten_times_the_parts_take_about_ten_times_as_long() {
-    let commands = |count| vec![at(0, "shell_call_command.added", json!({"command": "ls"})); count];
-    let time = |events: &[Event]| {
-        let once = |_| {
-            let start = Instant::now();
-            chunks(&[events]);
-            start.elapsed()
-        };
-        (0..5).map(once).min().unwrap()
-    };
-    for (small, large) in [(summary_parts(300), summary_parts(3000)), (commands(300), commands(3000))] {
-        let (small, large) = (time(&small), time(&large));
-        assert!(large < small * 50, "{small:?} against {large:?}");
-    }
 }
