@@ -165,3 +165,39 @@ fn an_error_or_a_cut_fails_the_reply_and_keeps_its_text() {
     let (_, status) = reply(&[&[begin("m1"), text(0, "Hel"), reason("end_turn")]]);
     assert!(matches!(status, ReplyStatus::Failed { .. }));
 }
+
+#[test]
+fn what_follows_a_call_with_no_input_says_whether_it_was_cut_off() {
+    for (after, state) in [
+        (vec![reason("max_tokens"), end()], "output-error"),
+        (vec![], "output-error"),
+        (vec![reason("tool_use")], "input-available"),
+        (vec![text(1, "a"), reason("max_tokens"), end()], "input-available"),
+    ] {
+        let stopped = [begin("m1"), call(0, "tool_use", "c"), input(0, ""), stop(0)];
+        assert_eq!(reply(&[&[&stopped[..], &after].concat()]).0[0]["state"], state, "{after:?}");
+    }
+}
+
+#[test]
+fn known_content_that_cannot_be_read_is_an_error() {
+    let around =
+        |event| reply(&[&[begin("m1"), call(0, "tool_use", "c"), event, stop(0), reason("tool_use"), end()]]);
+    for (kind, unread) in [
+        ("content_block_delta", event(json!({"type": "content_block_delta", "index": "0"}))),
+        ("input_json_delta", delta(0, json!({"type": "input_json_delta", "partial_json": {"q": 1}}))),
+        ("tool_use", start(1, json!({"type": "tool_use", "id": 7}))),
+    ] {
+        let (parts, status) = around(unread);
+        let error_text = format!("Part of the model's reply is missing: a `{kind}` could not be read.");
+        assert_eq!(
+            (status, &parts[0]["state"]),
+            (ReplyStatus::Failed { error_text }, &json!("output-error"))
+        );
+    }
+    for harmless in
+        [event(json!({"type": "new"})), delta(0, json!({"type": "new"})), start(1, json!({"type": "text"}))]
+    {
+        assert_eq!(around(harmless).1, ReplyStatus::Finished { reason: Some(FinishReason::ToolCalls) });
+    }
+}

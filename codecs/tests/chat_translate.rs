@@ -146,3 +146,57 @@ fn each_response_is_a_step() {
     assert_eq!(types(&lines), format!("start {step} {step} finish"));
     assert_eq!(reason(&lines), "length");
 }
+
+#[test]
+fn arguments_that_come_as_an_object_are_its_json_text() {
+    let function = json!({ "name": "f", "arguments": { "a": [1, 2.5] } });
+    let call = json!({ "index": 0, "id": "x", "function": function });
+    for line in [delta(json!({ "tool_calls": [call] })), delta(json!({ "function_call": function }))] {
+        let event: Event = ai_transport_core::json::from_str(&line.to_string()).unwrap();
+        assert_eq!(json!(event), line);
+        let conversation = Event::fold_all([event]).unwrap();
+        let message = conversation.messages().next().unwrap();
+        let folded = message.function_call.as_deref().or_else(|| message.tool_calls()[0].function.as_ref());
+        assert_eq!(json!(folded), json!({ "name": "f", "arguments": r#"{"a":[1,2.5]}"# }));
+        assert_eq!(parts(&[line, finish("tool_calls")])[0]["input"], function["arguments"]);
+    }
+}
+
+fn empty_call() -> Value {
+    delta(json!({ "tool_calls": [{ "index": 0, "id": "x", "function": { "name": "f", "arguments": "" } }] }))
+}
+
+#[test]
+fn a_chunk_that_cannot_be_read_is_an_error_if_it_has_choices() {
+    let lines = [empty_call(), delta(json!({ "tool_calls": 7 })), finish("tool_calls")];
+    let error = Chunk::error("Part of the model's reply is missing: a chunk could not be read.");
+    assert!(translate(&lines).contains(&error));
+    assert_eq!((reason(&lines), &parts(&lines)[0]["state"]), (json!("error"), &json!("output-error")));
+    assert_eq!(
+        reason(&[json!({ "id": 7, "choices": [] }), json!({ "type": "ping" }), finish("stop")]),
+        "stop"
+    );
+}
+
+#[test]
+fn a_call_with_no_input_needs_a_finish_reason() {
+    let usage = || json!({ "id": "a", "choices": [], "usage": {} });
+    assert_eq!(parts(&[empty_call(), usage()])[0]["state"], "output-error");
+    assert_eq!(parts(&[empty_call(), finish("tool_calls"), usage()])[0]["state"], "input-available");
+    let input = delta(json!({ "tool_calls": [{ "index": 0, "function": { "arguments": "{}" } }] }));
+    assert_eq!(parts(&[empty_call(), input, usage()])[0]["state"], "input-available");
+}
+
+#[test]
+fn a_block_that_grows_between_texts_is_not_attached_at_every_turn() {
+    for (signature, expected) in [(None, &["rrrr"][..]), (Some("s"), &["r", "rrrr"])] {
+        let piece = json!({ "type": "reasoning.text", "text": "r", "signature": signature });
+        let turn = [delta(json!({ "reasoning_details": [piece] })), delta(json!({ "content": "t" }))];
+        let lines: Vec<_> = turn.into_iter().cycle().take(8).chain([finish("stop")]).collect();
+        let parts = parts(&lines);
+        let attached = parts
+            .iter()
+            .filter_map(|part| part.pointer("/providerMetadata/openrouter/reasoning_details/0/text"));
+        assert_eq!(json!(attached.collect::<Vec<_>>()), json!(expected));
+    }
+}

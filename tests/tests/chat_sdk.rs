@@ -137,7 +137,7 @@ fn calls_of(message: &Message) -> Vec<(String, Option<Value>)> {
     let legacy = message.function_call.iter().map(|it| parsed(it.name.as_deref(), it.arguments.as_deref()));
     let called = message.tool_calls().iter().map(|call| match call.custom {
         Some(_) => (call.name().to_owned(), Some(call.input().into())),
-        None => parsed(Some(call.name()), Some(call.input())),
+        None => parsed(Some(call.name()), Some(&call.input())),
     });
     executed.chain(legacy).chain(called).collect()
 }

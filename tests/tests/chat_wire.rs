@@ -93,6 +93,7 @@ fn a_chunk_that_joining_would_change_goes_whole() {
         delta(json!({ "reasoning": "a", "reasoning_content": "b" })),
         delta(json!({ "tool_calls": [{ "function": { "name": "f", "arguments": "{}" } }] })),
         delta(json!({ "tool_calls": [arguments, arguments] })),
+        delta(json!({ "content": "a", "function_call": { "arguments": { "a": 1 } } })),
         delta(
             json!({ "reasoning": "a", "reasoning_details": [{ "type": "reasoning.encrypted", "data": "e" }] }),
         ),

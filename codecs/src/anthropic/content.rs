@@ -9,6 +9,7 @@ use serde::de::{Error, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::{ContentBlock, ServerOutput};
+use crate::lossless::text_or_list;
 
 /// The content of a message or of a tool's result.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -38,47 +39,7 @@ impl Content {
     }
 }
 
-impl From<String> for Content {
-    fn from(text: String) -> Self {
-        Self::Text(text)
-    }
-}
-
-impl From<&str> for Content {
-    fn from(text: &str) -> Self {
-        Self::Text(text.to_owned())
-    }
-}
-
-impl From<Vec<ContentBlock>> for Content {
-    fn from(blocks: Vec<ContentBlock>) -> Self {
-        Self::Blocks(blocks)
-    }
-}
-
-impl<'de> Deserialize<'de> for Content {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(ContentVisitor)
-    }
-}
-
-struct ContentVisitor;
-
-impl<'de> Visitor<'de> for ContentVisitor {
-    type Value = Content;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a string or an array of blocks")
-    }
-
-    fn visit_str<E: Error>(self, text: &str) -> Result<Content, E> {
-        Ok(text.into())
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, blocks: A) -> Result<Content, A::Error> {
-        Vec::deserialize(SeqAccessDeserializer::new(blocks)).map(Content::Blocks)
-    }
-}
+text_or_list!(Content::Blocks(ContentBlock));
 
 /// The content of a server tool's result.
 #[derive(Debug, Clone, PartialEq, Serialize)]

@@ -5,12 +5,14 @@
 mod record;
 mod string_enum;
 mod tagged;
+mod text_or_list;
 
 use serde::{Deserialize, Deserializer};
 
 pub(crate) use self::record::{Record, read, record, settle, write};
 pub(crate) use self::string_enum::string_enums;
 pub(crate) use self::tagged::tagged;
+pub(crate) use self::text_or_list::text_or_list;
 
 /// For `#[serde(default, deserialize_with)]` on an event's `Option<Value>`: reads `null` as a value.
 pub(crate) fn present<'de, D: Deserializer<'de>, T: Deserialize<'de>>(

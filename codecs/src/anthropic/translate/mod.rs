@@ -2,6 +2,7 @@
 
 mod results;
 mod sources;
+mod unread;
 
 use std::collections::BTreeMap;
 
@@ -15,7 +16,11 @@ use crate::vercel::{FinishReason, Metadata, Step, ToolCall, Translate};
 #[derive(Debug, Default)]
 pub struct TranslationState {
     open: BTreeMap<u32, Open>,
+    /// Calls that stopped with no input. What comes next says whether they take none or were cut off.
+    held: Vec<u32>,
     stop_reason: Option<StopReason>,
+    /// Some content could not be read, so an empty input may be a lost one.
+    has_gap: bool,
     sources: Sources,
 }
 
@@ -36,6 +41,7 @@ enum Open {
     /// `input` is what the call began with, if no delta has taken its place.
     Tool {
         input: Option<Value>,
+        is_streamed: bool,
     },
 }
 
@@ -43,6 +49,10 @@ impl Translate for Event {
     type State = TranslationState;
 
     fn translate(&self, state: &mut TranslationState, step: &mut Step) {
+        if let Some(kind) = unread::lost_kind(self) {
+            step.error(&format!("Part of the model's reply is missing: a `{kind}` could not be read."));
+            state.has_gap = true;
+        }
         match self {
             Self::MessageStart { message, .. } => state.start(message, step),
             Self::ContentBlockStart { index, content_block, .. } => {
@@ -56,10 +66,18 @@ impl Translate for Event {
             Self::ContentBlockStop { index, .. } => state.stop_block(*index, step),
             Self::MessageDelta { delta, .. } => {
                 state.stop_reason = delta.stop_reason.clone().or(state.stop_reason.take());
+                if let Some(reason) = delta.stop_reason.as_ref().map(finish_reason) {
+                    let is_cut = matches!(
+                        reason,
+                        FinishReason::Length | FinishReason::ContentFilter | FinishReason::Error
+                    );
+                    state.release(is_cut, step);
+                }
             }
             Self::MessageStop { .. } => {
                 Self::end(state, step);
-                step.finish(state.stop_reason.as_ref().map_or(FinishReason::Other, finish_reason));
+                let reason = state.stop_reason.as_ref().map_or(FinishReason::Other, finish_reason);
+                step.finish(if state.has_gap { FinishReason::Error } else { reason });
             }
             Self::Error { .. } | Self::Other(_) => {
                 if let Some(error) = self.failure() {
@@ -71,9 +89,10 @@ impl Translate for Event {
     }
 
     fn end(state: &mut TranslationState, step: &mut Step) {
+        state.held.clear();
         for (index, open) in std::mem::take(&mut state.open) {
             // Whether such a call is whole depends on how the step ends.
-            if !matches!(open, Open::Tool { input: None }) {
+            if !matches!(open, Open::Tool { input: None, .. }) {
                 open.end(&index.to_string(), step);
             }
         }
@@ -84,6 +103,7 @@ impl TranslationState {
     fn start(&mut self, message: &Message, step: &mut Step) {
         Event::end(self, step);
         step.begin();
+        self.has_gap = false;
         self.stop_reason.clone_from(&message.stop_reason);
         for (index, block) in (0..=u32::MAX).zip(message.blocks()) {
             self.start_block(index, block, step);
@@ -92,6 +112,7 @@ impl TranslationState {
 
     fn start_block(&mut self, index: u32, block: &ContentBlock, step: &mut Step) {
         self.stop_block(index, step);
+        self.release(false, step);
         let key = &index.to_string();
         let open = match block {
             ContentBlock::Text(block) => {
@@ -120,7 +141,7 @@ impl TranslationState {
                 step.tool(key, tool_call(block, call));
                 let is_empty =
                     |input: &Value| input.is_null() || input.as_object().is_some_and(Map::is_empty);
-                Open::Tool { input: call.input.clone().filter(|input| !is_empty(input)) }
+                Open::Tool { input: call.input.clone().filter(|input| !is_empty(input)), is_streamed: false }
             }
             _ => {
                 results::give(block, step);
@@ -135,8 +156,11 @@ impl TranslationState {
             (Delta::Text(_), Some(Open::Text { .. })) | (Delta::Thinking(_), Some(Open::Thinking { .. })) => {
                 step.add(&index.to_string(), delta.appended().unwrap_or_default());
             }
-            (Delta::InputJson(delta), Some(Open::Tool { input })) if !delta.partial_json.is_empty() => {
+            (Delta::InputJson(delta), Some(Open::Tool { input, is_streamed }))
+                if !delta.partial_json.is_empty() =>
+            {
                 *input = None;
+                *is_streamed |= !delta.partial_json.trim().is_empty();
                 step.add(&index.to_string(), &delta.partial_json);
             }
             (Delta::Signature(delta), Some(Open::Thinking { signature })) => {
@@ -161,8 +185,20 @@ impl TranslationState {
     }
 
     fn stop_block(&mut self, index: u32, step: &mut Step) {
-        if let Some(open) = self.open.remove(&index) {
-            open.end(&index.to_string(), step);
+        match self.open.remove(&index) {
+            Some(Open::Tool { input: None, is_streamed: false }) => self.held.push(index),
+            Some(open) => open.end(&index.to_string(), step),
+            None => {}
+        }
+    }
+
+    fn release(&mut self, is_cut: bool, step: &mut Step) {
+        for index in self.held.drain(..) {
+            if is_cut || self.has_gap {
+                step.abandon(&index.to_string());
+            } else {
+                step.end(&index.to_string(), None);
+            }
         }
     }
 }
@@ -177,8 +213,8 @@ impl Open {
                 step.add(key, block.content.as_deref().unwrap_or_default());
                 json!({ "type": "compaction", "signature": block.signature })
             }
-            Self::Tool { input: Some(input) } => return step.end_tool(key, input),
-            Self::Tool { input: None } => Value::Null,
+            Self::Tool { input: Some(input), .. } => return step.end_tool(key, input),
+            Self::Tool { input: None, .. } => Value::Null,
         };
         step.end(key, metadata(properties));
     }

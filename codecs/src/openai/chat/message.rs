@@ -150,7 +150,7 @@ impl Message {
             || !self.reasoning().is_empty()
             || filled(self.refusal.as_ref()).is_some()
             || self.tool_calls().iter().any(|call| !call.input().is_empty())
-            || self.function_call.as_ref().is_some_and(|call| filled(call.arguments.as_ref()).is_some())
+            || self.function_call.as_ref().is_some_and(|call| !call.input().is_empty())
     }
 }
 

@@ -97,10 +97,12 @@ pub(super) fn joinable_choice(chunk: &Chunk) -> Option<&ChunkChoice> {
     let [choice] = chunk.choices() else { return None };
     let delta = choice.delta.as_ref()?;
     let goes_on = choice.finished().is_none() && chunk.error.is_none() && choice.error.is_none();
+    let functions = delta.tool_calls().iter().flat_map(|call| &call.function);
     let adds_items = !items(delta.annotations.as_ref()).is_empty()
         || !items(delta.images.as_ref()).is_empty()
         || !items(delta.executed_tools.as_ref()).is_empty()
         || delta.audio.is_some()
+        || functions.chain(delta.function_call.as_deref()).any(|call| call.parsed_arguments().is_some())
         || has_list(&choice.rest)
         || has_list(&delta.rest);
     let is_one_piece = delta.content.as_ref().is_none_or(is_one_text)

@@ -1,5 +1,7 @@
 //! Tool calls, whole or in pieces.
 
+use std::borrow::Cow;
+
 use serde_json::Value;
 
 use super::filled;
@@ -26,8 +28,9 @@ record! {
     pub struct FunctionCall {
         /// The function's name.
         pub name: Option<String> = optional,
-        /// JSON text, as far as the model has written it.
-        pub arguments: Option<String> = optional,
+        /// JSON text, as far as the model has written it. Some servers send an object instead, which
+        /// is kept in `rest`. [`input`](Self::input) reads both.
+        pub arguments: Option<String> = lenient,
     }
 
     /// The call of a custom tool.
@@ -73,8 +76,21 @@ impl ToolCall {
     }
 
     /// Its function's arguments, or its custom tool's input.
-    pub fn input(&self) -> &str {
-        let function = self.function.as_ref().and_then(|function| filled(function.arguments.as_ref()));
-        function.or_else(|| self.custom.as_ref()?.input.as_deref()).unwrap_or_default()
+    pub fn input(&self) -> Cow<'_, str> {
+        let function = self.function.as_ref().map(FunctionCall::input).filter(|input| !input.is_empty());
+        function.or_else(|| self.custom.as_ref()?.input.as_deref().map(Cow::from)).unwrap_or_default()
+    }
+}
+
+impl FunctionCall {
+    /// Its arguments as JSON text, whether they came as text or as a value.
+    pub fn input(&self) -> Cow<'_, str> {
+        let text = self.arguments.as_deref().map(Cow::from);
+        text.or_else(|| Some(self.parsed_arguments()?.to_string().into())).unwrap_or_default()
+    }
+
+    /// Its arguments, if they came as a value and not as text.
+    pub(super) fn parsed_arguments(&self) -> Option<&Value> {
+        self.rest.get("arguments").filter(|arguments| !arguments.is_null())
     }
 }

@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::{
     Annotation, Choice, Chunk, Completion, Content, ContentPart, Conversation, Event, ExecutedTool,
-    FinishReason, Message, ReplyStatus, ToolCall, filled, items,
+    FinishReason, Message, ReasoningDetail, ReplyStatus, ToolCall, filled, items,
 };
 use crate::vercel::{self, Step, Translate};
 
@@ -25,11 +25,13 @@ pub struct Translation {
 /// What has been said of the current response.
 #[derive(Debug, Default)]
 struct Told {
-    /// The first block of `reasoning_details` that has changed since a reasoning part last ended.
-    changed_detail: Option<usize>,
+    /// The last block of `reasoning_details` that has been attached to a part, as it was, and its position.
+    last_detail: Option<(usize, ReasoningDetail)>,
     /// For each executed tool, its call's id, until its output has been told.
     executed: Vec<Option<String>>,
     sources: HashSet<String>,
+    /// A chunk could not be read, so a call may lack some of its input.
+    has_gap: bool,
     has_concluded: bool,
 }
 
@@ -56,6 +58,11 @@ impl Translate for Event {
         }
         if let Some(error) = self.failure() {
             step.error(&error.to_string());
+        } else if let Self::Other(json) = self
+            && json["choices"].as_array().is_some_and(|choices| !choices.is_empty())
+        {
+            state.told.has_gap = true;
+            step.error("Part of the model's reply is missing: a chunk could not be read.");
         }
     }
 
@@ -65,20 +72,23 @@ impl Translate for Event {
             return;
         }
         let choice = state.response.completion().and_then(first_choice);
-        if let Some(message) = choice.map(|choice| &choice.message) {
-            state.told.end_reasoning(message, step);
-            for (position, call) in message.tool_calls().iter().enumerate() {
-                open_call(&call_key(position), call, step);
-            }
-            if let Some(call) = legacy_call(message) {
-                open_call(FUNCTION_CALL, &call, step);
+        if let Some(Choice { message, finish_reason, .. }) = choice {
+            state.told.end_reasoning_with(items(message.reasoning_details.as_ref()), true, step);
+            let legacy = legacy_call(message);
+            let calls = message.tool_calls().iter().enumerate().map(|(at, call)| (call_key(at), call));
+            for (key, call) in calls.chain(legacy.iter().map(|call| (FUNCTION_CALL.into(), call))) {
+                open_call(&key, call, step);
+                // Only a `finish_reason` tells a call that takes no input from one that was cut off.
+                if finish_reason.is_none() && call.input().trim().is_empty() {
+                    step.abandon(&key);
+                }
             }
         }
         match state.response.status() {
-            ReplyStatus::Finished => {
+            ReplyStatus::Finished if !state.told.has_gap => {
                 step.finish(finish_reason(choice.and_then(|it| it.finish_reason.as_ref())));
             }
-            ReplyStatus::Failed(_) => step.finish(vercel::FinishReason::Error),
+            ReplyStatus::Finished | ReplyStatus::Failed(_) => step.finish(vercel::FinishReason::Error),
             ReplyStatus::Idle | ReplyStatus::Streaming => {}
         }
     }
@@ -107,7 +117,7 @@ impl Told {
             if let Some(call) = message.tool_calls().get(position).filter(|_| !opened.contains(&position)) {
                 let key = call_key(position);
                 if step.is_open(&key) {
-                    step.add(&key, piece.input());
+                    step.add(&key, &piece.input());
                 } else if is_known(call) {
                     self.end_reasoning(message, step);
                     open_call(&key, call, step);
@@ -116,8 +126,8 @@ impl Told {
             }
         }
         if step.is_open(FUNCTION_CALL) {
-            for piece in deltas().filter_map(|delta| delta.function_call.as_ref()?.arguments.as_ref()) {
-                step.add(FUNCTION_CALL, piece);
+            for piece in deltas().filter_map(|delta| delta.function_call.as_ref()) {
+                step.add(FUNCTION_CALL, &piece.input());
             }
         } else if message.function_call.as_ref().is_some_and(|call| filled(call.name.as_ref()).is_some())
             && let Some(call) = legacy_call(message)
@@ -135,11 +145,6 @@ impl Told {
     }
 
     fn words(&mut self, message: &Message, delta: &Message, step: &mut Step) {
-        let details = items(delta.reasoning_details.as_ref()).len();
-        if details > 0 {
-            self.changed_detail
-                .get_or_insert(items(message.reasoning_details.as_ref()).len().saturating_sub(details));
-        }
         let reasoning = delta.reasoning();
         if !reasoning.is_empty() {
             step.end(TEXT, None);
@@ -155,17 +160,27 @@ impl Told {
         }
     }
 
-    /// Signed or encrypted blocks that came with no text get a part of their own.
+    /// Holds back a block that may still grow, or it would be sent whole at every turn to text.
     fn end_reasoning(&mut self, message: &Message, step: &mut Step) {
-        let changed =
-            self.changed_detail.take().and_then(|from| message.reasoning_details.as_ref()?.get(from..));
-        if changed.is_some() {
-            step.reasoning(REASONING, "");
-        }
-        step.end(
-            REASONING,
-            changed.map(|details| metadata("openrouter", json!({ "reasoning_details": details })).into()),
-        );
+        let details = match items(message.reasoning_details.as_ref()) {
+            [closed @ .., last] if last.is_streamed() && filled(last.signature.as_ref()).is_none() => closed,
+            all => all,
+        };
+        self.end_reasoning_with(details, false, step);
+    }
+
+    /// Attaches those of `details` that are new. If no reasoning is open, they get a part of their own.
+    fn end_reasoning_with(&mut self, details: &[ReasoningDetail], is_final: bool, step: &mut Step) {
+        let from = match &self.last_detail {
+            None => 0,
+            // A block that repeats its signature can grow after it was attached. It is sent once more.
+            Some((at, told)) if (is_final || at + 1 < details.len()) && details.get(*at) != Some(told) => *at,
+            Some((at, _)) => at + 1,
+        };
+        let Some(new @ [.., last]) = details.get(from..) else { return step.end(REASONING, None) };
+        self.last_detail = Some((details.len() - 1, last.clone()));
+        step.reasoning(REASONING, "");
+        step.end(REASONING, Some(metadata("openrouter", json!({ "reasoning_details": new })).into()));
     }
 
     fn attachments(&mut self, delta: &Message, step: &mut Step) {
@@ -265,7 +280,7 @@ fn open_call(key: &str, call: &ToolCall, step: &mut Step) {
             ..Default::default()
         },
     );
-    step.add(key, call.input());
+    step.add(key, &call.input());
 }
 
 fn metadata(provider: &str, entries: Value) -> Map<String, Value> {

@@ -152,7 +152,7 @@ fn audio(audio: &mut Audio, piece: &Audio) {
 
 fn function(call: &mut FunctionCall, piece: &FunctionCall) {
     set_text(&mut call.name, piece.name.as_ref());
-    call.arguments.get_or_insert_default().push_str(piece.arguments.as_deref().unwrap_or_default());
+    call.arguments.get_or_insert_default().push_str(&piece.input());
     overlay(&mut call.rest, &piece.rest, &["name", "arguments"]);
 }
 
