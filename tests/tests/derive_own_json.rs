@@ -155,7 +155,7 @@ fn an_alias_is_read() {
 #[test]
 fn an_error_says_what_is_wrong() {
     for (own, reason) in [
-        (json!([]), "an event, which is an object"),
+        (json!([]), "expected an object"),
         (json!({}), "missing field `type`"),
         (json!({"type": 1}), "`type` is not a string"),
         (json!({"type": "new"}), "unknown event type \"new\""),
