@@ -4,6 +4,7 @@
 use ai_transport_codecs::vercel::{
     Chunk, Conversation, FinishReason, FoldError, Part, ReplyStatus, ToolPart, ToolState, UiMessage,
 };
+use ai_transport_core::Fold;
 use serde_json::{Value, json};
 
 #[track_caller]
@@ -266,6 +267,15 @@ fn a_replacement_drops_the_end_of_its_stream() {
 
         assert_eq!([&parts[0]["text"], &parts[1]["text"]], [text; 2], "{previous_len:?}");
     }
+}
+
+#[test]
+fn only_the_text_of_an_open_stream_can_be_taken_back() {
+    let mut conversation = fold([Chunk::text_start("t"), Chunk::text_delta("t", "éac")]);
+    assert!(!Chunk::text_end("t").take_back(&mut conversation, Some(2)));
+    assert!(!Chunk::text_delta("other", "abc").take_back(&mut conversation, Some(2)));
+    assert!(Chunk::text_delta("t", "abc").take_back(&mut conversation, Some(2)));
+    assert_eq!(conversation.messages()[0].text(), "é");
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Recorded AG-UI streams: as events, folded, and through a channel.
 
-use ai_transport::ag_ui::{Event, LeanMemory, RunStatus, Thread};
-use ai_transport::{Curated, Hub, Lean, Transport};
+use ai_transport::ag_ui::{Event, RunStatus, Thread};
+use ai_transport::{Hub, Transport};
 use ai_transport_tests::reading::paced;
 use ai_transport_tests::recordings::Recording;
 use ai_transport_tests::{js_codecs, js_writer};
@@ -17,28 +17,14 @@ fn fold(events: &[Event]) -> (Value, RunStatus) {
     (json!(thread), thread.status().clone())
 }
 
-fn lean(events: &[Event]) -> Vec<Event> {
-    let mut memory = LeanMemory::default();
-    let curate = |event: &Event| match event.lean(&mut memory) {
-        Curated::Keep => Some(event.clone()),
-        Curated::Replace(event) => Some(event),
-        Curated::Drop => None,
-    };
-    events.iter().filter_map(curate).collect()
-}
-
 #[test]
 #[ignore = "needs the recordings in ../shared/streams"]
 fn every_line_is_typed_at_every_depth_and_serializes_back_equal() {
     let mut types = std::collections::BTreeSet::new();
     for recording in Recording::all("ag-ui") {
-        for (line, event) in recording.lines.iter().zip(recording.events::<Event>()) {
-            let (json, debug) = (serde_json::from_str::<Value>(line).unwrap(), format!("{event:?}"));
-            for untyped in ["Other(Object", "Other({", "Unknown(\"", "Json(Array"] {
-                assert!(!debug.contains(untyped), "{}: {debug}", recording.name);
-            }
-            assert_eq!(json!(event), json, "{}", recording.name);
-            assert_eq!(event.event_type(), json["type"]);
+        recording.assert_fully_typed::<Event>();
+        for event in recording.events::<Event>() {
+            assert_eq!(event.event_type(), json!(event)["type"]);
             types.insert(event.event_type().to_owned());
         }
     }
@@ -56,7 +42,7 @@ async fn history_folds_as_the_source_does_and_is_as_short_as_a_js_writers() {
             ["slow", "burst", "lean", "js"].map(|name| Transport::<Event>::new(hub.channel(name)));
         slow.pipe(paced(events.clone())).await.unwrap();
         burst.pipe(stream::iter(events.clone())).await.unwrap();
-        curated.pipe(paced(lean(&events))).await.unwrap();
+        curated.clone().lean().pipe(paced(events.clone())).await.unwrap();
         js_writer::pipe(&hub.channel("js"), &js_codecs::ag_ui::CODEC, stream::iter(recording.events())).await;
 
         let js = js.history().await.unwrap();

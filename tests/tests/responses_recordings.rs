@@ -6,7 +6,7 @@ use ai_transport_tests::reading::paced;
 use ai_transport_tests::recordings::Recording;
 use ai_transport_tests::{js_codecs, js_writer};
 use futures::stream;
-use serde_json::{Value, json};
+use serde_json::json;
 
 fn fold(events: &[Event]) -> (ReplyStatus, Vec<Response>) {
     let Ok(conversation) = Event::fold_all(events);
@@ -21,16 +21,7 @@ async fn history(channel: impl Channel) -> Vec<Event> {
 #[test]
 #[ignore = "needs the recordings in ../shared/streams"]
 fn every_line_is_typed_at_every_depth_and_serializes_back_equal() {
-    for recording in Recording::all("openai-responses") {
-        for (line, event) in recording.lines.iter().zip(recording.events::<Event>()) {
-            let (own, debug) = (serde_json::from_str::<Value>(line).unwrap(), format!("{event:?}"));
-            for untyped in ["Other({", "Other(Object", "Unknown(\""] {
-                assert!(!debug.contains(untyped), "{}: {debug}", recording.name);
-            }
-            assert_eq!(json!(event), own, "{}", recording.name);
-            assert_eq!(serde_json::from_str::<Event>(line).unwrap(), event, "{}", recording.name);
-        }
-    }
+    Recording::all("openai-responses").iter().for_each(Recording::assert_fully_typed::<Event>);
 }
 
 /// The closing events repeat everything, so they would hide a delta that went astray.
